@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"os"
 	"os/user"
-	"path/filepath"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
@@ -47,13 +46,12 @@ func (n node) name() string {
 
 // login never takes a host key on trust: a report is worth only as much as the certainty about where it was made.
 func (s Nodes) login(ctx context.Context, n node) (*machine, error) {
-	if n.user == "" || s.KnownHostsFile == "" {
+	if n.user == "" {
 		me, err := user.Current()
 		if err != nil {
 			return nil, err
 		}
-		n.user = cmp.Or(n.user, me.Username)
-		s.KnownHostsFile = cmp.Or(s.KnownHostsFile, filepath.Join(me.HomeDir, ".ssh/known_hosts"))
+		n.user = me.Username
 	}
 	known, err := knownhosts.New(s.KnownHostsFile)
 	if err != nil {

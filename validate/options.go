@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/user"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -104,6 +106,30 @@ func (o Options) Check() error {
 	return exit.With(exit.Usage, errors.Join(problems...))
 }
 
+// WithDefaults fills in what does not depend on the image or on the machines.
+func (o Options) WithDefaults() (Options, error) {
+	most := report.GPU
+	if o.target() == Emulated || o.Azure != nil && len(o.Azure.GPUVMSizes) == 0 {
+		most = report.Booted
+	} else if len(o.Nodes.Addresses) == 2 {
+		most = report.Fabric
+	}
+	o.Require = cmp.Or(o.Require, most)
+	o.BootTimeout = cmp.Or(o.BootTimeout, DefaultBootTimeout)
+	o.ProbeTimeout = cmp.Or(o.ProbeTimeout, DefaultProbeTimeout)
+	if o.Azure != nil {
+		o.Azure = new(o.Azure.withDefaults())
+	}
+	if len(o.Nodes.Addresses) > 0 && o.Nodes.KnownHostsFile == "" {
+		me, err := user.Current()
+		if err != nil {
+			return o, exit.With(exit.Usage, fmt.Errorf("finding your known hosts: %w\nName the file.", err))
+		}
+		o.Nodes.KnownHostsFile = filepath.Join(me.HomeDir, ".ssh/known_hosts")
+	}
+	return o, nil
+}
+
 // target names the place, so that a new report replaces the one from the same place.
 func (o Options) target() string {
 	var hosts []string
@@ -143,15 +169,9 @@ func newTrial(o Options) (t trial, err error) {
 	if err := o.Check(); err != nil {
 		return trial{}, err
 	}
-	most := report.GPU
-	if o.target() == Emulated || o.Azure != nil && len(o.Azure.GPUVMSizes) == 0 {
-		most = report.Booted
-	} else if len(o.Nodes.Addresses) == 2 {
-		most = report.Fabric
+	if o, err = o.WithDefaults(); err != nil {
+		return trial{}, err
 	}
-	o.Require = cmp.Or(o.Require, most)
-	o.BootTimeout = cmp.Or(o.BootTimeout, DefaultBootTimeout)
-	o.ProbeTimeout = cmp.Or(o.ProbeTimeout, DefaultProbeTimeout)
 	if o.Progress == nil {
 		o.Progress = func(string) {}
 	}

@@ -55,8 +55,15 @@ func (s Settings) Check() error {
 	return err
 }
 
-// complete fills in the environment and the defaults, and chooses the login.
+// complete gives the settings to work with, or every mistake in them.
 func (s Settings) complete() (Settings, error) {
+	s, err := s.WithDefaults()
+	_, cloudErr := s.cloud()
+	return s, usage(errors.Join(s.checkLogin(), cloudErr, err))
+}
+
+// WithDefaults fills in the environment and the defaults, and chooses the login.
+func (s Settings) WithDefaults() (Settings, error) {
 	// What the template says outranks whatever else lies about in the environment.
 	s.Login = cmp.Or(s.Login, s.impliedLogin(), os.Getenv("HPCIMAGE_AZURE_LOGIN"))
 	for variable, field := range map[string]*string{
@@ -83,8 +90,7 @@ func (s Settings) complete() (Settings, error) {
 		dir, stateErr = cache.Find("")
 		s.StateDirectory = filepath.Join(string(dir), "azure")
 	}
-	_, cloudErr := s.cloud()
-	return s, usage(errors.Join(s.checkLogin(), cloudErr, pollErr, stateErr))
+	return s, errors.Join(pollErr, stateErr)
 }
 
 // environment is one of Azure's clouds. Nothing is shared between them.

@@ -3,6 +3,7 @@
 package postprocessor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -24,7 +25,7 @@ type PublishConfig struct {
 	OutputDirectory string   `mapstructure:"output_directory"`
 	Require         string   `mapstructure:"require"`
 	Targets         []string `mapstructure:"targets"`
-	Keep            int      `mapstructure:"keep"`
+	Keep            *int     `mapstructure:"keep"`
 
 	Azure *publish.Gallery `mapstructure:"azure"`
 }
@@ -37,12 +38,14 @@ func (p *Publish) ConfigSpec() hcldec.ObjectSpec { return p.config.FlatMapstruct
 
 // Configure implements Packer's PostProcessor. It looks at the folder, so that a wrong one does not cost a build.
 func (p *Publish) Configure(raws ...any) error {
-	p.config = PublishConfig{Require: string(publish.DefaultLevel), Keep: publish.DefaultKeep}
+	p.config = PublishConfig{}
 	if err := config.Decode(&p.config, &config.DecodeOpts{PluginType: "hpc-publish"}, raws...); err != nil {
 		return err
 	}
+	// Decode zeroes its target when the template is HCL2, so defaults have to come after it.
+	p.config.Require, p.config.Keep = cmp.Or(p.config.Require, string(publish.DefaultLevel)), cmp.Or(p.config.Keep, new(publish.DefaultKeep))
 	_, err := report.ParseLevel(p.config.Require)
-	if p.config.Keep < 0 {
+	if *p.config.Keep < 0 {
 		err = errors.Join(err, errors.New("keep cannot be negative"))
 	}
 	switch folder, gallery := p.config.OutputDirectory != "", p.config.Azure != nil; {
@@ -75,7 +78,7 @@ func (p *Publish) PostProcess(ctx context.Context, ui packersdk.Ui, input packer
 	}
 	dir := p.config.OutputDirectory
 	ui.Say("publishing to " + dir + ", if the evidence reaches level " + p.config.Require)
-	published, err := publish.Folder(dir).Publish(ctx, c, policy, p.config.Keep)
+	published, err := publish.Folder(dir).Publish(ctx, c, policy, *p.config.Keep)
 	if err != nil {
 		return nil, true, true, err
 	}
