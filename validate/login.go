@@ -3,7 +3,6 @@ package validate
 import (
 	"cmp"
 	"context"
-	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"net"
@@ -13,7 +12,6 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
-	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/remote"
@@ -53,9 +51,9 @@ func (s Nodes) login(ctx context.Context, n node) (*machine, error) {
 		}
 		n.user = me.Username
 	}
-	known, err := knownhosts.New(s.KnownHostsFile)
+	known, err := readHostKeys(s.KnownHostsFile, n)
 	if err != nil {
-		return nil, exit.With(exit.Usage, fmt.Errorf("reading the known hosts: %w", err))
+		return nil, err
 	}
 	auth, done, err := s.auth()
 	if err != nil {
@@ -63,11 +61,10 @@ func (s Nodes) login(ctx context.Context, n node) (*machine, error) {
 	}
 	defer done()
 	m, err := remote.Dial(ctx, n.address(), &ssh.ClientConfig{
-		User: n.user, Auth: []ssh.AuthMethod{auth}, HostKeyCallback: known, HostKeyAlgorithms: knownAlgorithms(known, n),
+		User: n.user, Auth: []ssh.AuthMethod{auth}, HostKeyCallback: known.verify, HostKeyAlgorithms: known.algorithms(),
 	})
-	if errors.As(err, new(*knownhosts.KeyError)) {
-		return nil, exit.With(exit.Host, fmt.Errorf("the host key of %s is not the one in %s\n"+
-			"A new image makes a new key. Verify it on the node's console, and put it in that file.", n.name(), s.KnownHostsFile))
+	if refusal, ok := errors.AsType[hostKeyError](err); ok {
+		return nil, exit.With(exit.Host, refusal)
 	}
 	if err != nil {
 		return nil, exit.With(exit.Incomplete, fmt.Errorf("logging in to %s as %s: %w", n.name(), n.user, err))
@@ -92,26 +89,4 @@ func (s Nodes) auth() (method ssh.AuthMethod, done func(), err error) {
 		return nil, nil, fmt.Errorf("reading the private key %s: %w\nFor a key with a passphrase, use the SSH agent.", s.KeyFile, err)
 	}
 	return ssh.PublicKeys(key), func() {}, nil
-}
-
-// knownAlgorithms makes the node offer a kind of key that the file has for it. The callback tells which those are
-// only in refusing a key, so it is shown one that no host has.
-func knownAlgorithms(known ssh.HostKeyCallback, n node) []string {
-	nobody, err := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
-	if err != nil {
-		return nil
-	}
-	refusal, ok := errors.AsType[*knownhosts.KeyError](known(n.address(), &net.TCPAddr{}, nobody))
-	if !ok {
-		return nil
-	}
-	var algorithms []string
-	for _, want := range refusal.Want {
-		if want.Key.Type() == ssh.KeyAlgoRSA {
-			algorithms = append(algorithms, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
-		} else {
-			algorithms = append(algorithms, want.Key.Type())
-		}
-	}
-	return algorithms
 }

@@ -30,13 +30,21 @@ type Server struct {
 func Start(t *testing.T, key ssh.Signer, env ...string) Server {
 	t.Helper()
 	hostKey, _ := NewKey(t)
+	return StartAs(t, []ssh.Signer{hostKey}, key, env...)
+}
+
+// StartAs starts one that has these host keys and certificates. Its HostKey is the first.
+func StartAs(t *testing.T, hostKeys []ssh.Signer, key ssh.Signer, env ...string) Server {
+	t.Helper()
 	config := &ssh.ServerConfig{PublicKeyCallback: func(_ ssh.ConnMetadata, offered ssh.PublicKey) (*ssh.Permissions, error) {
 		if !bytes.Equal(offered.Marshal(), key.PublicKey().Marshal()) {
 			return nil, errors.New("unknown key")
 		}
 		return &ssh.Permissions{}, nil
 	}}
-	config.AddHostKey(hostKey)
+	for _, hostKey := range hostKeys {
+		config.AddHostKey(hostKey)
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -51,7 +59,7 @@ func Start(t *testing.T, key ssh.Signer, env ...string) Server {
 			go serve(t.Context(), conn, config, env)
 		}
 	}()
-	return Server{listener.Addr().String(), hostKey.PublicKey(), key}
+	return Server{listener.Addr().String(), hostKeys[0].PublicKey(), key}
 }
 
 // NewKey makes a key and a file that holds it.
