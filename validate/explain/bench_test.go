@@ -25,7 +25,8 @@ func BenchmarkLog(b *testing.B) {
 		{"coloured", coloured("\x1b")(healthy)},
 		{"one-json-line", quoted(healthy)},
 		{"utf-16", forms["UTF-16 without BOM"](healthy)},
-		{"binary", junk(1 << 20)},
+		{"journal-bytes", journalled(`{"MESSAGE":[`, ",", "]}")(healthy) + "\n"},
+		{"binary", junk(1<<20) + notReady},
 	} {
 		b.Run(kind.name, func(b *testing.B) {
 			b.SetBytes(size)

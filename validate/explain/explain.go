@@ -50,6 +50,7 @@ type Evidence struct {
 }
 
 // Log reads a log to its end, in constant memory, and ranks the causes that it points to.
+// Input that it cannot read is an error, never a log without findings.
 func Log(log io.Reader) (Diagnosis, error) {
 	book, err := shippedBook()
 	if err != nil {
@@ -63,5 +64,9 @@ func Log(log io.Reader) (Diagnosis, error) {
 	if err != nil {
 		return Diagnosis{}, err
 	}
-	return book.rank(seen), nil
+	diagnosis := book.rank(seen)
+	if err := text.doubt(); err != nil && len(diagnosis.Findings)+len(diagnosis.Notes) == 0 {
+		return Diagnosis{}, err
+	}
+	return diagnosis, nil
 }

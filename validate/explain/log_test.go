@@ -119,7 +119,7 @@ var forms = map[string]form{
 	"words wrapped":       wrapped(60, "    "),
 	"wrapped, then ranks": func(log string) string { return prefixed("[rank3]:")(wrapped(72, "")(log)) },
 	"wrapped in JSON":     func(log string) string { return quoted(wrapped(72, "")(log)) },
-	"binary junk":         func(log string) string { return junk(2000) + "\n" + log + "\n" + junk(2000) },
+	"binary junk":         func(log string) string { return junk(len(log)/4) + "\n" + log + "\n" + junk(len(log)/4) },
 	"progress bar":        prefixed(strings.Repeat(" 41%|████      | 41/100 [00:41<00:59]\r", 80)),
 }
 
@@ -143,7 +143,7 @@ func TestFormDoesNotChangeTheDiagnosis(t *testing.T) {
 }
 
 func TestHealthyLogsBlameNothing(t *testing.T) {
-	for _, log := range []string{"", "\n", junk(1 << 20), readFile(t, "healthy.log"), readFile(t, "near-misses.log")} {
+	for _, log := range []string{readFile(t, "healthy.log"), readFile(t, "near-misses.log")} {
 		if d := diagnose(t, log); len(d.Findings) > 0 {
 			t.Errorf("got %+v", d.Findings)
 		}
@@ -198,10 +198,13 @@ func FuzzLog(f *testing.F) {
 	for _, change := range forms {
 		f.Add(change(notReady))
 	}
+	for _, joined := range []string{forms["UTF-16BE"]("上\n") + dmesg, dmesg + forms["UTF-16LE"](notReady), journalled(`{"MESSAGE":[`, ",", "]}")(notReady)} {
+		f.Add(joined)
+	}
 	f.Fuzz(func(t *testing.T, log string) {
 		d, err := Log(strings.NewReader(log))
 		if err != nil {
-			return // a damaged gzip stream or an archive
+			return // it is no log
 		}
 		if slow, _ := Log(iotest.OneByteReader(strings.NewReader(log))); !reflect.DeepEqual(d, slow) {
 			t.Errorf("the size of reads changes the diagnosis: %+v, then %+v", d, slow)
