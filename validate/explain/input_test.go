@@ -44,7 +44,7 @@ func tarred(files ...string) string {
 // journalled is `journalctl -o json`, which gives a message as its bytes if it has a control character or is no UTF-8.
 func journalled(open, between, end string) form {
 	return eachLine(func(line string) string {
-		numbers := strings.ReplaceAll(strings.Trim(fmt.Sprint([]byte("\x1b[0m"+line)), "[]"), " ", between)
+		numbers := strings.ReplaceAll(strings.Trim(fmt.Sprintf("%d", []byte("\x1b[0m"+line)), "[]"), " ", between)
 		return open + numbers + end
 	})
 }

@@ -49,7 +49,7 @@ func (d *Defaults) WantVersion(s *armtest.Server) {
 	var recent []string
 	for ago := -time.Minute; ago < 10*time.Minute; ago += time.Second {
 		at := time.Now().UTC().Add(-ago)
-		recent = append(recent, fmt.Sprintf("%d.%d.%d", at.Year(), int(at.Month())*100 + at.Day(), at.Hour()*10000 + at.Minute()*100 + at.Second()))
+		recent = append(recent, fmt.Sprintf("%d.%d.%d", at.Year(), int(at.Month())*100+at.Day(), at.Hour()*10000+at.Minute()*100+at.Second()))
 	}
 	d.Want("shared_image_gallery_destination", "the time in UTC", slices.Contains(recent, path.Base(v.Text("id"))), true)
 }
