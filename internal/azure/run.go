@@ -3,7 +3,6 @@ package azure
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/atomicfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/filelock"
+	"github.com/hpcimage/packer-plugin-hpc/internal/stored"
 )
 
 // Workspace is where a run's temporary resources go.
@@ -46,6 +46,8 @@ type ledger struct {
 	// Keep asks later runs to leave the resources alone: to be resumed, or to be looked at.
 	Keep      bool     `json:"keep,omitempty"`
 	Resources []string `json:"resources"`
+
+	original stored.Original
 }
 
 // Run owns temporary resources. Each is in its ledger before it is requested, and carries its expiry as a tag.
@@ -93,14 +95,14 @@ func readLedger(path string) (l ledger, err error) {
 	if err != nil {
 		return l, err
 	}
-	if json.Unmarshal(data, &l) != nil || l.Schema != ledgerSchema {
-		return l, fmt.Errorf("%s is not a ledger of schema %d\nRemove it; `hpcimage sweep --azure` finds the resources by their tags.", path, ledgerSchema)
+	if l.original, err = stored.Decode(data, ledgerSchema, &l); err != nil {
+		return l, fmt.Errorf("reading the ledger %s: %w\nRemove it; `hpcimage sweep --azure` finds the resources by their tags.", path, err)
 	}
 	return l, nil
 }
 
 func (r *Run) save() error {
-	data, err := json.Marshal(r.ledger)
+	data, err := stored.Encode(r.ledger, r.ledger.original)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/stored"
 )
 
 // Schema is the version of the candidate format.
@@ -41,6 +42,8 @@ type Candidate struct {
 	Reports []report.Report `json:"reports"`
 	// Timeline lists the steps of building and validating in the order in which they ran.
 	Timeline []Step `json:"timeline,omitempty"`
+
+	original stored.Original
 }
 
 // Step is a part of a build, and how long it took.
@@ -94,10 +97,7 @@ func (c Candidate) Subject(target string) report.Subject {
 }
 
 // Encode gives the stored form.
-func (c Candidate) Encode() ([]byte, error) {
-	data, err := json.MarshalIndent(c, "", "  ")
-	return append(data, '\n'), err
-}
+func (c Candidate) Encode() ([]byte, error) { return stored.Encode(c, c.original) }
 
 // Save writes candidate.json into the candidate's folder.
 func (c Candidate) Save() error {
@@ -109,13 +109,9 @@ func (c Candidate) Save() error {
 }
 
 // Parse reads a candidate.
-func Parse(data []byte) (Candidate, error) {
-	var c Candidate
-	if err := json.Unmarshal(data, &c); err != nil {
+func Parse(data []byte) (c Candidate, err error) {
+	if c.original, err = stored.Decode(data, Schema, &c); err != nil {
 		return Candidate{}, fmt.Errorf("reading the candidate: %w", err)
-	}
-	if c.Schema != Schema {
-		return Candidate{}, fmt.Errorf("the candidate has schema %d and this release reads schema %d", c.Schema, Schema)
 	}
 	if _, err := c.Manifest(); err != nil {
 		return Candidate{}, err

@@ -1,12 +1,12 @@
 package candidate
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/atomicfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/internal/stored"
 )
 
 // FailureSuffix follows the name of a candidate's folder in that of its failure.
@@ -23,21 +23,18 @@ type Failure struct {
 // Save writes the failure beside a candidate's folder.
 func (f Failure) Save(dir string) error {
 	f.Schema = Schema
-	data, err := json.MarshalIndent(f, "", "  ")
+	data, err := stored.Encode(f, "")
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(dir+FailureSuffix, append(data, '\n'))
+	return atomicfile.Write(dir+FailureSuffix, data)
 }
 
 // LoadFailure reads a failure's file.
 func LoadFailure(path string) (f Failure, err error) {
 	data, err := os.ReadFile(path)
 	if err == nil {
-		err = json.Unmarshal(data, &f)
-	}
-	if err == nil && f.Schema != Schema {
-		err = fmt.Errorf("it has schema %d and this release reads schema %d", f.Schema, Schema)
+		_, err = stored.Decode(data, Schema, &f)
 	}
 	if err != nil {
 		return Failure{}, fmt.Errorf("reading %s: %w", path, err)

@@ -39,16 +39,16 @@ func CheckDir(dir string, force bool) error {
 
 // Latest returns the candidate as its folder has it now, with the reports that others have added meanwhile.
 func (c Candidate) Latest() (Candidate, error) {
-	stored, err := Load(c.Path())
+	latest, err := Load(c.Path())
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return c, nil
 	case err != nil:
 		return c, err
-	case stored.BuildID != c.BuildID:
-		return c, fmt.Errorf("%s now holds build %s, not %s\nGive each build a folder of its own.", c.Dir, stored.BuildID, c.BuildID)
+	case latest.BuildID != c.BuildID:
+		return c, fmt.Errorf("%s now holds build %s, not %s\nGive each build a folder of its own.", c.Dir, latest.BuildID, c.BuildID)
 	}
-	return stored, nil
+	return latest, nil
 }
 
 // Update changes the stored candidate, in turn with other processes.

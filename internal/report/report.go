@@ -2,9 +2,10 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
+
+	"github.com/hpcimage/packer-plugin-hpc/internal/stored"
 )
 
 // Schema is the version of the report format.
@@ -92,11 +93,8 @@ type Gap struct {
 // Parse reads a report. Half a report is an error.
 func Parse(data []byte) (Report, error) {
 	var r Report
-	if err := json.Unmarshal(data, &r); err != nil {
+	if _, err := stored.Decode(data, Schema, &r); err != nil {
 		return Report{}, fmt.Errorf("reading the report: %w", err)
-	}
-	if r.Schema != Schema {
-		return Report{}, fmt.Errorf("the report has schema %d and this release reads schema %d", r.Schema, Schema)
 	}
 	return r, nil
 }
