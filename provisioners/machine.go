@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/shell"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
@@ -51,7 +52,8 @@ func (p Provisioner) run(ctx context.Context, stdin io.Reader, argv ...string) (
 		return "", ctx.Err()
 	}
 	if err != nil {
-		return "", fmt.Errorf("%s: %w\n%s", argv[0], err, strings.TrimSpace(tail(stdout.String())+"\n"+tail(stderr.String())))
+		// A machine gives its own failures a status, so this is the command's.
+		return "", exit.With(exit.Image, fmt.Errorf("%s: %w\n%s", argv[0], err, strings.TrimSpace(tail(stdout.String())+"\n"+tail(stderr.String()))))
 	}
 	return stdout.String(), nil
 }

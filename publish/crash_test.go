@@ -47,10 +47,10 @@ func strike(t *testing.T, f Folder, dir, call, fault string, n int) bool {
 // wantEachWhole checks the folder, and whatever lies among its versions, and returns the build in the folder.
 func wantEachWhole(t *testing.T, f Folder) (build string) {
 	t.Helper()
-	versions, _ := filepath.Glob(filepath.Join(f.versions(), "*"))
+	versions, _ := filepath.Glob(filepath.Join(f.versions(), "[0-9]*"))
 	for _, dir := range append(versions, string(f)) {
 		p, err := Folder(dir).publication()
-		must(t, errors.Join(err, Folder(dir).Check(), Folder(dir).verify(t.Context())))
+		must(t, errors.Join(err, Folder(dir).verify(t.Context())))
 		build = p.BuildID
 	}
 	return build
@@ -61,12 +61,8 @@ func TestAKillOrAFullDiskAtEachStep(t *testing.T) {
 		changeFolder(t, Folder(dir), os.Getenv(candidateVariable))
 		return
 	}
-	if out, err := exec.Command("strace", "-o", os.DevNull, "true").CombinedOutput(); err != nil {
-		t.Skipf("strace does not run here: %v %s", err, out)
-	}
 	const kill, full = "signal=KILL", "error=ENOSPC"
 	first, second, third := booted(t), booted(t), booted(t)
-	must(t, third.Save())
 	for name, c := range map[string]struct {
 		dir, build string
 		// calls are those that change the disk, or follow each write.
@@ -88,9 +84,19 @@ func TestAKillOrAFullDiskAtEachStep(t *testing.T) {
 						f := Folder(filepath.Join(t.TempDir(), "images"))
 						publish(t, first, string(f))
 						publish(t, second, string(f))
+						notes := f.file("notes")
+						if c.dir == "" {
+							must(t, os.WriteFile(notes, nil, 0o644))
+						}
 						struck = strike(t, f, c.dir, call, fault, n)
 						if build := wantEachWhole(t, f); build != c.build && (build != second.BuildID || !struck) {
 							t.Fatalf("after call %d the folder holds build %q", n, build)
+						}
+						if c.dir == "" {
+							release, err := f.lock(t.Context())
+							must(t, err)
+							release()
+							must(t, os.Remove(notes))
 						}
 						publish(t, third, string(f))
 						wantWhole(t, string(f), third)

@@ -23,6 +23,8 @@ type Policy struct {
 	Require report.Level
 	// Targets must each reach it. The default is every target with real hardware that was tried, else the guest.
 	Targets []string
+	// Reinstate allows an image that a rollback has withdrawn.
+	Reinstate bool
 }
 
 // Evidence is what lets a candidate be published.
@@ -31,6 +33,18 @@ type Evidence struct {
 	Lowest report.Report
 	// Reports has every target's, judged afresh.
 	Reports []report.Report
+	// Overruled are the failures that no longer bar publishing.
+	Overruled []candidate.Fault
+}
+
+// judgeLatest reads the candidate's folder again first.
+func (p Policy) judgeLatest(c candidate.Candidate) (candidate.Candidate, Evidence, error) {
+	c, err := c.Latest()
+	if err != nil {
+		return c, Evidence{}, err
+	}
+	e, err := p.Judge(c)
+	return c, e, err
 }
 
 // Judge decides from the stored checks alone: a stored verdict or level counts for nothing.
@@ -57,11 +71,11 @@ func (p Policy) Judge(c candidate.Candidate) (Evidence, error) {
 	}
 	required := p.required(c)
 
-	var e Evidence
-	var faults, gaps []error
+	e := Evidence{Overruled: c.Faults()}
+	var gaps []error
 	for _, stored := range c.Reports {
 		target := stored.Subject.Target
-		if err := sameSubject(stored.Subject, c.Subject(target)); err != nil {
+		if err := sameSubject(stored.Subject, c); err != nil {
 			return Evidence{}, err
 		}
 		level := report.None
@@ -73,20 +87,20 @@ func (p Policy) Judge(c candidate.Candidate) (Evidence, error) {
 		if level != report.None && (e.Lowest.Level == "" || !r.Level.Reaches(e.Lowest.Level)) {
 			e.Lowest = r
 		}
-		// A fault of the image's counts wherever it showed. A broken node counts only if it is required.
-		switch err := r.Err(); {
-		case exit.Of(err) == exit.Image:
-			faults = append(faults, fmt.Errorf("on %s, %w", target, err))
-		case err != nil && level != report.None:
+		// A broken node counts only if it is required.
+		if err := r.Err(); err != nil && level != report.None {
 			gaps = append(gaps, fmt.Errorf("on %s, %w", target, err))
 		}
+	}
+	if err := c.Barred(); err != nil {
+		return Evidence{}, err
 	}
 	for _, target := range required {
 		if !slices.Contains(targets(c.Reports), target) {
 			gaps = append(gaps, exit.With(exit.Incomplete, fmt.Errorf("there is no report from %s, only from %q", target, targets(c.Reports))))
 		}
 	}
-	if err := errors.Join(append(faults, gaps...)...); err != nil {
+	if err := errors.Join(gaps...); err != nil {
 		return Evidence{}, err
 	}
 	return e, nil
@@ -110,13 +124,14 @@ func targets(reports []report.Report) []string {
 	return names
 }
 
-func sameSubject(got, want report.Subject) error {
+func sameSubject(got report.Subject, c candidate.Candidate) error {
+	want := c.Subject(got.Target)
 	for _, field := range []struct {
 		name, got, want string
 		optional        bool
 	}{
 		{"build", got.BuildID, want.BuildID, false},
-		{"disk", got.ImageSHA256, want.ImageSHA256, want.GalleryVersion != ""},
+		{"disk", got.ImageSHA256, want.ImageSHA256, c.Disk.File == ""},
 		{"gallery version", got.GalleryVersion, want.GalleryVersion, true},
 		{"manifest", got.ManifestSHA256, want.ManifestSHA256, false},
 	} {
@@ -126,6 +141,11 @@ func sameSubject(got, want report.Subject) error {
 		}
 	}
 	return nil
+}
+
+func withdrawn(c candidate.Candidate, from string) error {
+	return exit.With(exit.Usage, fmt.Errorf("a rollback has withdrawn build %s from %s\n"+
+		"Change the image or, to publish it again as it is, give `hpcimage publish` the flag --reinstate.", c.BuildID, from))
 }
 
 // Refusal tells where a candidate that was not published is kept, and what to do next.

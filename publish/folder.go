@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/atomicfile"
+	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/filelock"
 )
@@ -26,26 +29,26 @@ func (f Folder) resolve() (Folder, error) {
 	return Folder(dir), err
 }
 
+func (f Folder) file(name string) string { return filepath.Join(string(f), name) }
+
 // hidden names a working file beside the folder.
 func (f Folder) hidden(name string) string {
 	return filepath.Join(filepath.Dir(string(f)), "."+filepath.Base(string(f))+".hpcimage-"+name)
 }
 
+func (f Folder) dir() atomicfile.Dir {
+	return atomicfile.Dir{Path: string(f), Stage: f.hidden("new"), Ours: func(dir string) []string { return Folder(dir).ours() }}
+}
+
 // lock lets one process at a time change the folder, and clears up after one that was killed.
 func (f Folder) lock(ctx context.Context) (release func(), err error) {
-	if err := f.Check(); err != nil {
-		return nil, err
-	}
 	if err := os.MkdirAll(filepath.Dir(string(f)), 0o755); err != nil {
 		return nil, err
 	}
 	if release, err = filelock.Acquire(ctx, f.hidden("lock"), nil); err != nil {
 		return nil, err
 	}
-	if err = atomicfile.RecoverDir(f.hidden("new"), string(f)); err == nil {
-		err = errors.Join(os.RemoveAll(f.hidden("kept")), os.RemoveAll(f.hidden("discarded")))
-	}
-	if err != nil {
+	if err = errors.Join(f.dir().Recover(), f.recoverVersions()); err != nil {
 		release()
 		return nil, err
 	}
@@ -53,64 +56,91 @@ func (f Folder) lock(ctx context.Context) (release func(), err error) {
 }
 
 // replace has fill make a new folder beside this one, and then swaps the two. The caller holds the lock.
-func (f Folder) replace(ctx context.Context, keepCurrent bool, fill func(stage string, h History) error) error {
-	h, err := f.History()
-	if err != nil {
-		return err
-	}
-	stage := f.hidden("new")
-	if err := os.Mkdir(stage, 0o755); err != nil {
-		return err
-	}
+func (f Folder) replace(ctx context.Context, fill func(stage Folder) error) error {
+	dir := f.dir()
 	// What cannot be removed now goes with the next publication.
-	defer os.RemoveAll(stage)
-	if err := fill(stage, h); err != nil {
+	defer func() { _ = dir.Recover() }()
+	if err := dir.Begin(); err != nil {
 		return err
 	}
-	// Filling takes a while, and someone may have put a file into the folder since.
-	if err := errors.Join(ctx.Err(), syncFolder(stage), f.Check()); err != nil {
+	if err := fill(Folder(dir.Stage)); err != nil {
 		return err
 	}
-	if keepCurrent && h.Current.Version > 0 {
-		if err := f.keep(ctx, h.Current.Version); err != nil {
-			return fmt.Errorf("keeping version %d: %w", h.Current.Version, err)
-		}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	if err := atomicfile.ReplaceDir(stage, string(f)); err != nil {
+	if err := dir.Commit(); err != nil {
 		return fmt.Errorf("replacing %s: %w\nIf it is a mount point, publish to a folder inside it.", f, err)
 	}
 	return nil
 }
 
-// Check refuses a folder with anything in it that publishing did not write, since replacing it would
-// delete that.
-func (f Folder) Check() error {
-	dir := string(f)
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
+// sums gives the digests that SHA256SUMS lists, by name. Sums that do not list a publication are damaged, or not ours.
+func (f Folder) sums() map[string]string {
+	data, _ := os.ReadFile(f.file(sumsFile))
+	sums := map[string]string{}
+	for line := range strings.Lines(string(data)) {
+		if digest, name, ok := strings.Cut(strings.TrimSpace(line), "  "); ok && name == filepath.Base(name) {
+			sums[name] = digest
+		}
+	}
+	if sums[publicationFile] == "" {
 		return nil
 	}
+	return sums
+}
+
+// ours names the files that publishing wrote. Without the sums, it goes by the publication.
+func (f Folder) ours() []string {
+	if sums := f.sums(); sums != nil {
+		return append(slices.Sorted(maps.Keys(sums)), sumsFile)
+	}
+	if p, err := f.publication(); err == nil && p.Version > 0 {
+		return append([]string{p.Image, sumsFile}, documentFiles...)
+	}
+	return nil
+}
+
+// Check refuses a folder with anything in it that publishing did not write, which would not be about the next image.
+func (f Folder) Check() error {
+	strays, err := atomicfile.Strays(string(f), f.ours())
 	if err != nil {
 		return exit.With(exit.Usage, fmt.Errorf("reading the output folder: %w", err))
 	}
-	// Unreadable sums list nothing, which leaves every file somebody else's.
-	sums, _ := os.ReadFile(filepath.Join(dir, sumsFile))
-	listed := func(name string) bool { return strings.Contains(string(sums), "  "+name+"\n") }
-	for _, entry := range entries {
-		if name := entry.Name(); !listed(publicationFile) || !entry.Type().IsRegular() || name != sumsFile && !listed(name) {
-			return exit.With(exit.Usage, fmt.Errorf("%s holds %q, which publishing did not write and will not delete\n"+
-				"Move it away, or publish to another folder.", dir, name))
+	if len(strays) > 0 {
+		return exit.With(exit.Usage, fmt.Errorf("%s holds %q, which publishing did not write and will not delete\n"+
+			"Move it away, or publish to another folder.", f, strays[0]))
+	}
+	return nil
+}
+
+// linkInto gives another folder our files, and copies them only where the file system has no hard links.
+func (f Folder) linkInto(ctx context.Context, other Folder) error {
+	for _, name := range f.ours() {
+		if from, to := f.file(name), other.file(name); exists(from) && os.Link(from, to) != nil {
+			if _, err := disk.Copy(ctx, from, to); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func syncFolder(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
+func (f Folder) verify(ctx context.Context) error {
+	sums := f.sums()
+	if sums == nil {
+		return exit.With(exit.Image, fmt.Errorf("%s is missing or damaged", sumsFile))
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	for _, name := range slices.Sorted(maps.Keys(sums)) {
+		got, err := disk.Digest(ctx, f.file(name))
+		if err != nil {
+			return err
+		}
+		if got != sums[name] {
+			return exit.With(exit.Image, fmt.Errorf("%s no longer has the SHA-256 that %s lists", name, sumsFile))
+		}
+	}
+	return nil
 }
 
 func exists(path string) bool {

@@ -17,6 +17,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/stored"
 )
 
 // Gallery publishes to the Azure Compute Gallery that a candidate is in. docs/azure.md explains the attributes.
@@ -67,8 +68,12 @@ func (g Gallery) Publish(ctx context.Context, c candidate.Candidate, policy Poli
 	if err := g.Check(); err != nil {
 		return GalleryVersion{}, err
 	}
-	evidence, err := policy.judgeVersion(c)
+	c, done, err := c.Use(ctx)
 	if err != nil {
+		return GalleryVersion{}, Refusal(c, err)
+	}
+	defer done()
+	if _, err := policy.judgeVersion(c); err != nil {
 		return GalleryVersion{}, Refusal(c, err)
 	}
 	id, err := azure.ParseVersionID(c.Azure.Version)
@@ -79,17 +84,17 @@ func (g Gallery) Publish(ctx context.Context, c candidate.Candidate, policy Poli
 	if err != nil {
 		return GalleryVersion{}, Refusal(c, err)
 	}
-	if err := g.replicate(ctx, client, c, id); err != nil {
+	if err := g.replicate(ctx, client, c, id, policy); err != nil {
 		return GalleryVersion{}, Refusal(c, err)
 	}
-	v, err := promote(ctx, client, c, id, evidence)
+	v, err := promote(ctx, client, c, id, policy)
 	if err != nil {
 		return GalleryVersion{}, fmt.Errorf("%w\nThe candidate is kept in %s. `hpcimage publish --azure` goes on from here.", err, c.Dir)
 	}
 	// This lets a sweep remove the candidate's folder one day, and is not worth failing for.
-	if _, err := c.Update(ctx, func(stored *candidate.Candidate) {
-		if stored.Azure != nil && stored.Azure.Version == c.Azure.Version {
-			stored.Azure.Published = true
+	if _, err := c.Update(ctx, func(latest *candidate.Candidate) {
+		if latest.Azure != nil && latest.Azure.Version == c.Azure.Version {
+			latest.Azure.Published = true
 		}
 	}); err != nil {
 		say(fmt.Sprintf("The candidate could not be marked as published: %v", err))
@@ -117,7 +122,7 @@ func (p Policy) judgeVersion(c candidate.Candidate) (Evidence, error) {
 	}
 	evidence, err := p.Judge(c)
 	if err == nil {
-		_, err = Policy{report.Booted, sizes}.Judge(c)
+		_, err = Policy{Require: report.Booted, Targets: sizes}.Judge(c)
 	}
 	return evidence, err
 }
@@ -127,7 +132,7 @@ func cannotShowGPU(c candidate.Candidate, target string) bool {
 }
 
 // promotable reads the version, and refuses what would not end with it as the latest.
-func promotable(ctx context.Context, client *azure.Client, c candidate.Candidate, id azure.VersionID) (azure.Version, error) {
+func promotable(ctx context.Context, client *azure.Client, c candidate.Candidate, id azure.VersionID, policy Policy) (azure.Version, error) {
 	v, err := client.Settled(ctx, id)
 	switch {
 	case err != nil:
@@ -137,11 +142,16 @@ func promotable(ctx context.Context, client *azure.Client, c candidate.Candidate
 			id.Short(), v.Tags[azure.TagBuild], c.BuildID))
 	case v.Tags[azure.TagState] == azure.Withdrawn:
 		return v, exit.With(exit.Usage, fmt.Errorf("%s was rolled back, and stays withdrawn\nBuild a new version.", id.Short()))
-	case v.Tags[azure.TagState] == azure.Rejected:
+	case v.Tags.HasOtherFaults(c), v.Tags[azure.TagState] == azure.Rejected && c.Faults() == nil:
 		// This copy of the candidate may be older than the validation that found the fault.
-		return v, exit.With(exit.Image, fmt.Errorf("the last validation of %s found the image at fault", id.Short()))
+		return v, exit.With(exit.Image, fmt.Errorf("a validation of %s found the image at fault, and this copy of the candidate lacks its report", id.Short()))
 	}
 	versions, err := client.Versions(ctx, id.Image)
+	if !policy.Reinstate && slices.ContainsFunc(versions, func(other azure.Version) bool {
+		return other.Tags[azure.TagState] == azure.Withdrawn && other.Holds(c)
+	}) && v.Tags[azure.TagPublished] == "" {
+		return v, withdrawn(c, id.Image.Name)
+	}
 	if latest, ok := azure.Latest(versions); ok && latest.ID.Number.Compare(id.Number) > 0 {
 		err = exit.With(exit.Usage, fmt.Errorf("the higher version %s would still be latest, and not %s\nBuild with a higher image_version.", latest.ID.Number, id.Number))
 	}
@@ -149,12 +159,12 @@ func promotable(ctx context.Context, client *azure.Client, c candidate.Candidate
 }
 
 // replicate finishes in every region before any offers the version, so that they never disagree about the latest.
-func (g Gallery) replicate(ctx context.Context, client *azure.Client, c candidate.Candidate, id azure.VersionID) error {
+func (g Gallery) replicate(ctx context.Context, client *azure.Client, c candidate.Candidate, id azure.VersionID, policy Policy) error {
 	unlock, err := client.LockImage(ctx, id.Image)
 	if err != nil {
 		return err
 	}
-	v, err := promotable(ctx, client, c, id)
+	v, err := promotable(ctx, client, c, id, policy)
 	if err == nil && v.Tags[azure.TagPublished] == "" {
 		v, err = client.Change(ctx, v, azure.Change{Tags: func(tags azure.Tags) { tags.SetState(azure.Validated, client.Now()) }})
 	}
@@ -171,23 +181,32 @@ func (g Gallery) replicate(ctx context.Context, client *azure.Client, c candidat
 	return err
 }
 
-func promote(ctx context.Context, client *azure.Client, c candidate.Candidate, id azure.VersionID, e Evidence) (azure.Version, error) {
-	reports, err := encode(e.Reports)
-	if err != nil {
-		return azure.Version{}, err
-	}
+func promote(ctx context.Context, client *azure.Client, c candidate.Candidate, id azure.VersionID, policy Policy) (azure.Version, error) {
 	unlock, err := client.LockImage(ctx, id.Image)
 	if err != nil {
 		return azure.Version{}, err
 	}
 	defer unlock()
-	v, err := promotable(ctx, client, c, id)
+	// Replication may have taken hours, in which a failure may have been stored.
+	if c, err = c.Latest(); err != nil {
+		return azure.Version{}, err
+	}
+	e, err := policy.judgeVersion(c)
+	if err != nil {
+		return azure.Version{}, err
+	}
+	reports, err := stored.Encode(e.Reports, "")
+	if err != nil {
+		return azure.Version{}, err
+	}
+	v, err := promotable(ctx, client, c, id, policy)
 	if err != nil {
 		return v, err
 	}
 	// One request carries both, so the version is never latest without its level.
 	v, err = client.Change(ctx, v, azure.Change{Exclude: new(false), Tags: func(tags azure.Tags) {
 		tags.SetState(azure.Published, client.Now())
+		tags.SetOverruled(e.Overruled)
 		tags[azure.TagPublished] = cmp.Or(tags[azure.TagPublished], client.Now().Format(time.RFC3339))
 		tags[azure.TagLevel], tags[azure.TagEvidence] = string(e.Lowest.Level), fmt.Sprintf("%x", sha256.Sum256(reports))
 	}})

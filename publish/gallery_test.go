@@ -139,6 +139,7 @@ func TestGalleryRefuses(t *testing.T) {
 		s := armtest.Start(t)
 		c, policy := proved(t, s, "1.0.0"), Policy{}
 		test.spoil(s, &c, &policy)
+		must(t, c.Save())
 		if _, err := (Gallery{Settings: s.Settings()}).Publish(t.Context(), c, policy, silently); exit.Of(err) != test.status || !strings.Contains(err.Error(), says) {
 			t.Errorf("want %q, got status %d: %v", says, exit.Of(err), err)
 		}
@@ -195,4 +196,36 @@ func TestGalleryVersionStaysWithdrawn(t *testing.T) {
 	}
 	promoted(t, s, "1.0.1")
 	wantLatest(t, s, "1.0.0", "2.0.0", "1.0.0", "1.0.1")
+}
+
+func TestGalleryTakesAWithdrawnBuildAgainOnlyWhenAsked(t *testing.T) {
+	t.Parallel()
+	s := armtest.Start(t)
+	promoted(t, s, "1.0.0")
+	c, g := promoted(t, s, "2.0.0"), Gallery{Settings: s.Settings()}
+	must(t, rollBack(t.Context(), s.Settings(), "1.0.0"))
+	c.SetAzure(s.AddVersion(s.Define("image", ""), "2.0.1", true, azure.Identity(c)))
+	try(t, &c, gpuTarget, report.GPU)
+	if _, err := g.Publish(t.Context(), c, Policy{}, silently); exit.Of(err) != exit.Usage || !strings.Contains(err.Error(), "--reinstate") {
+		t.Errorf("got %v", err)
+	}
+	_, err := g.Publish(t.Context(), c, Policy{Reinstate: true}, silently)
+	must(t, err)
+	wantLatest(t, s, "1.0.0", "2.0.0", "1.0.0", "2.0.1")
+}
+
+func TestGalleryVersionIsTaggedWithWhatWasOverruled(t *testing.T) {
+	t.Parallel()
+	s := armtest.Start(t)
+	c := proved(t, s, "1.0.0")
+	try(t, &c, gpuTarget, report.GPU, failure(report.Image))
+	tags := azure.Identity(c)
+	tags.AddFaults(c)
+	tags[azure.TagState] = azure.Rejected
+	s.AddVersion(s.Define("image", ""), "1.0.0", true, tags)
+	overrule(t, &c, "other", "a false alarm")
+	_, err := Gallery{Settings: s.Settings()}.Publish(t.Context(), c, Policy{}, silently)
+	if tag := s.Versions()[0].Text("tags." + azure.TagOverruled); err != nil || tag != "other: a false alarm" {
+		t.Errorf("tagged %q, %v", tag, err)
+	}
 }

@@ -32,13 +32,15 @@ func must(t *testing.T, err error) {
 func booted(t *testing.T) candidate.Candidate {
 	c := candidatetest.New(t)
 	c.Reports = []report.Report{candidatetest.Report(c, validate.Emulated, report.Booted)}
+	must(t, c.Save())
 	return c
 }
 
-func try(c *candidate.Candidate, target string, level report.Level, more ...report.Check) {
+func try(t *testing.T, c *candidate.Candidate, target string, level report.Level, more ...report.Check) {
 	r := candidatetest.Report(*c, target, level)
 	r.Checks = append(r.Checks, more...)
-	c.Reports = append(c.Reports, r)
+	c.Add(r)
+	must(t, c.Save())
 }
 
 func failure(fault report.Fault) report.Check {
@@ -104,6 +106,15 @@ func TestRefusalKeepsTheEarlierImage(t *testing.T) {
 			must(t, os.WriteFile(s.DiskPath(), []byte("edited"), 0o644))
 			s.Disk.SHA256, _ = disk.Digest(t.Context(), s.DiskPath())
 		}, exit.Image, "names the disk"},
+		"raw bytes called qcow2": {func(_ *testing.T, s *scene) { s.Disk.Format = "qcow2" }, exit.Image, "is a raw disk"},
+		"failure before a pass": {func(t *testing.T, s *scene) {
+			try(t, &s.Candidate, "ssh:a", report.GPU, failure(report.Image))
+			try(t, &s.Candidate, "ssh:a", report.GPU)
+		}, exit.Image, "hpcimage overrule"},
+		"failure on another gallery version of this disk": {func(t *testing.T, s *scene) {
+			try(t, &s.Candidate, "azure:size", report.GPU, failure(report.Image))
+			s.SetAzure("another")
+		}, exit.Image, "image-broke"},
 		"edited manifest": {func(_ *testing.T, s *scene) {
 			s.RawManifest = bytes.Replace(s.RawManifest, []byte("h100"), []byte("b200"), 1)
 		}, exit.Image, "names the manifest"},
@@ -120,23 +131,24 @@ func TestRefusalKeepsTheEarlierImage(t *testing.T) {
 		"gpu claimed without hardware": {func(_ *testing.T, s *scene) {
 			s.Require, s.Reports[0] = report.GPU, candidatetest.Report(s.Candidate, validate.Emulated, report.GPU)
 		}, exit.Incomplete, "no real GPU"},
-		"one node of two falls short": {func(_ *testing.T, s *scene) {
+		"one node of two falls short": {func(t *testing.T, s *scene) {
 			s.Require = report.GPU
-			try(&s.Candidate, "ssh:a", report.GPU)
-			try(&s.Candidate, "ssh:b", report.Booted)
+			try(t, &s.Candidate, "ssh:a", report.GPU)
+			try(t, &s.Candidate, "ssh:b", report.Booted)
 		}, exit.Incomplete, "on ssh:b"},
-		"broken node": {func(_ *testing.T, s *scene) {
-			try(&s.Candidate, "ssh:a", report.GPU, failure(report.Host))
+		"broken node": {func(t *testing.T, s *scene) {
+			try(t, &s.Candidate, "ssh:a", report.GPU, failure(report.Host))
 		}, exit.Host, "host-broke"},
-		"image's fault on a target that is not required": {func(_ *testing.T, s *scene) {
+		"image's fault on a target that is not required": {func(t *testing.T, s *scene) {
 			s.Targets = []string{validate.Emulated}
-			try(&s.Candidate, "ssh:a", report.GPU, failure(report.Image))
+			try(t, &s.Candidate, "ssh:a", report.GPU, failure(report.Image))
 		}, exit.Image, "image-broke"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir, earlier, s := filepath.Join(t.TempDir(), "images"), booted(t), scene{booted(t), atBooted}
 			publish(t, earlier, dir)
 			test.spoil(t, &s)
+			must(t, s.Save())
 			_, err := Folder(dir).Publish(t.Context(), s.Candidate, s.Policy, DefaultKeep)
 			if exit.Of(err) != test.status || !strings.Contains(err.Error(), test.says) || !strings.Contains(err.Error(), "kept in "+s.Dir) {
 				t.Errorf("status %d: %v", exit.Of(err), err)
@@ -148,13 +160,13 @@ func TestRefusalKeepsTheEarlierImage(t *testing.T) {
 
 func TestLevelIsTheLowestOfTheRequiredTargets(t *testing.T) {
 	c := booted(t)
-	try(&c, "ssh:a+b", report.Fabric, report.Check{ID: "devices/gpu0", Status: report.Pass, Evidence: "NVIDIA A100-SXM4-80GB"})
-	try(&c, "ssh:c", report.GPU)
+	try(t, &c, "ssh:a+b", report.Fabric, report.Check{ID: "devices/gpu0", Status: report.Pass, Evidence: "NVIDIA A100-SXM4-80GB"})
+	try(t, &c, "ssh:c", report.GPU)
 	p, err := Folder(t.TempDir()).Publish(t.Context(), c, Policy{}, DefaultKeep)
 	if err != nil || p.Level != report.GPU || !slices.Equal(p.UntestedGPUs, []string{"h100"}) {
 		t.Errorf("got %+v, %v", p, err)
 	}
-	try(&c, "ssh:broken", report.GPU, failure(report.Host))
+	try(t, &c, "ssh:broken", report.GPU, failure(report.Host))
 	if p, err = Folder(t.TempDir()).Publish(t.Context(), c, Policy{Targets: []string{"ssh:a+b"}}, DefaultKeep); err != nil || p.Level != report.Fabric {
 		t.Errorf("with named targets: %+v, %v", p, err)
 	}

@@ -244,19 +244,22 @@ func (a *azureTrial) begin(ctx context.Context, courses []course) error {
 
 // keep stores a report, and tells a sweep whether anybody may yet want the version.
 func (a *azureTrial) keep(ctx context.Context, r report.Report, began time.Time) (err error) {
-	if a.candidate, err = store(context.WithoutCancel(ctx), a.candidate, r, began); err != nil {
+	if a.candidate, err = store(ctx, a.candidate, r, began); err != nil {
 		return err
 	}
-	state := azure.Validated
-	if slices.ContainsFunc(a.candidate.Reports, func(r report.Report) bool { return exit.Of(r.Err()) == exit.Image }) {
-		state = azure.Rejected
-	} else if r.Verdict != report.Passed {
+	barred := a.candidate.Barred() != nil
+	if !barred && r.Verdict != report.Passed {
 		return nil
 	}
 	return a.retag(ctx, func(tags azure.Tags) {
-		if tags[azure.TagPublished] == "" {
-			tags.SetState(state, a.client.Now())
+		if tags[azure.TagPublished] != "" {
+			return
 		}
+		state := azure.Validated
+		if tags.AddFaults(a.candidate); barred || tags.HasOtherFaults(a.candidate) {
+			state = azure.Rejected
+		}
+		tags.SetState(state, a.client.Now())
 	})
 }
 

@@ -342,9 +342,30 @@ func TestAzureRefusesBeforeItCreatesAnything(t *testing.T) {
 	} {
 		c := newCloud(t, armtest.Start(t), armtest.A100Size)
 		spoil(c)
+		must(t, c.candidate.Save())
 		if _, err := c.validate(t); exit.Of(err) != exit.Usage || !strings.Contains(err.Error(), says) {
 			t.Errorf("want %q, got %v", says, err)
 		}
 		equal(t, slices.ContainsFunc(c.History().Calls, func(c armtest.Call) bool { return c.Method != http.MethodGet }), false)
+	}
+}
+
+func TestAPassDoesNotTakeBackAVersionsRejection(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t, armtest.Start(t))
+	older := c.candidate
+	older.Dir = t.TempDir()
+	must(t, older.Save())
+	c.spoil = func(n int, _ armtest.Machine, checks []report.Check) []report.Check {
+		if n == 1 {
+			checks = append(checks, imageFault("modules/nvidia", "stub", "", ""))
+		}
+		return checks
+	}
+	for i, folder := range []candidate.Candidate{c.candidate, c.candidate, older} {
+		c.candidate = folder
+		if _, err := c.validate(t); (err != nil) != (i == 0) || c.state() != azure.Rejected {
+			t.Errorf("after run %d the version is %s: %v", i, c.state(), err)
+		}
 	}
 }

@@ -126,6 +126,9 @@ func (a *azureTrial) attempt(ctx context.Context, c course, o azure.Order, numbe
 	o.Consoles = nil
 	for i := range count {
 		o.Consoles = append(o.Consoles, filepath.Join(a.candidate.Dir, fmt.Sprintf("console-%s-%d%c.log", FileName(c.target), number, 'a'+i)))
+		if err := setAside(o.Consoles[i]); err != nil {
+			return outcome{obstacle: err}
+		}
 	}
 	a.Progress(fmt.Sprintf("starting %d × %s from %s", count, where, o.Source.Name))
 	vms, err := run.Launch(ctx, o)

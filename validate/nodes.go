@@ -84,7 +84,7 @@ func (t trial) confirm(ctx context.Context, m member) error {
 	if other, err := manifest.Parse(result.Stdout); err == nil {
 		has = "it has another manifest, of build " + other.BuildID
 	}
-	return exit.With(exit.Host, fmt.Errorf("the node does not run the candidate: %s\nInstall %s on it and boot that.", has, t.disk))
+	return exit.With(exit.Host, fmt.Errorf("the node does not run the candidate: %s\nInstall the candidate's image on it, and boot that.", has))
 }
 
 // probePair checks each node in full, with the other as its peer.

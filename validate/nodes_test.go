@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -115,7 +116,7 @@ func live(level report.Level) []report.Check {
 	return without(candidatetest.Passing(level), report.CheckSealed)
 }
 
-func TestNodeEarnsGPUAndANewReportReplacesItsLast(t *testing.T) {
+func TestNodeEarnsGPUAndANewReportIsItsLatest(t *testing.T) {
 	checks := append(live(report.GPU), report.Check{ID: "devices/gpu0", Status: report.Pass, Evidence: "NVIDIA H100 80GB HBM3"})
 	c := newCluster(t, printing(checks)+"exit 0")
 	c.candidate.Reports = []report.Report{candidatetest.Report(c.candidate, Emulated, report.Booted)}
@@ -132,6 +133,58 @@ func TestNodeEarnsGPUAndANewReportReplacesItsLast(t *testing.T) {
 	if got := c.stored(t); len(got) != 2 || got[0].Subject.Target != Emulated || got[1].Verdict != report.Failed {
 		t.Errorf("stored: %+v", got)
 	}
+}
+
+func TestAFailureOutlastsEveryLaterRun(t *testing.T) {
+	c := newCluster(t, printing(append(live(report.GPU), imageFault("modules/nvidia", "stub", "", "")))+"exit 0")
+	for _, require := range []report.Level{report.GPU, report.GPU, report.Booted} {
+		c.options.Require = require
+		_, err := c.validate(t)
+		must(t, err)
+		stored, err := candidate.Load(c.candidate.Dir)
+		must(t, err)
+		if err := stored.Barred(); exit.Of(err) != exit.Image || !strings.Contains(err.Error(), "modules/nvidia") {
+			t.Errorf("got %v", err)
+		}
+		put(t, c.file(0, "probe"), printing(live(report.GPU))+"exit 0")
+	}
+}
+
+func TestACandidateWithNoDiskIsTriedOnNodes(t *testing.T) {
+	c := newCluster(t, printing(live(report.GPU))+"exit 0")
+	c.candidate.Disk = candidate.Disk{}
+	must(t, c.candidate.Save())
+	r, err := c.validate(t)
+	must(t, cmp.Or(err, r.Err()))
+	c.options.Nodes = Nodes{}
+	if _, err := c.validate(t); exit.Of(err) != exit.Usage || !strings.Contains(err.Error(), "--node") {
+		t.Errorf("in a guest: %v", err)
+	}
+}
+
+func TestADiskInAnotherFormatThanStatedIsNotTried(t *testing.T) {
+	c := newCluster(t, printing(live(report.GPU))+"exit 0")
+	c.candidate.Disk.Format = "qcow2"
+	must(t, c.candidate.Save())
+	if _, err := c.validate(t); err == nil || !strings.Contains(err.Error(), "is a raw disk") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestASweepLeavesACandidateDuringItsValidation(t *testing.T) {
+	c := newCluster(t, printing(live(report.GPU))+"exit 0")
+	var once sync.Once
+	c.options.Progress = func(string) {
+		once.Do(func() {
+			found, err := candidate.Survey(filepath.Dir(c.candidate.Dir), time.Now().Add(time.Hour))
+			if err != nil || len(found) != 1 || found[0].Kept != "it is in use" {
+				t.Errorf("got %+v, %v", found, err)
+			}
+		})
+	}
+	_, err := c.validate(t)
+	must(t, err)
+	once.Do(func() { t.Error("no sweep ran") })
 }
 
 func TestProbeThatMisbehavesNeverPasses(t *testing.T) {

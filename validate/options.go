@@ -130,7 +130,7 @@ func (o Options) WithDefaults() (Options, error) {
 	return o, nil
 }
 
-// target names the place, so that a new report replaces the one from the same place.
+// target names the place, so that a new report takes over from the last one of that place.
 func (o Options) target() string {
 	var hosts []string
 	for _, address := range o.Nodes.Addresses {

@@ -2,8 +2,11 @@ package validate
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -12,17 +15,33 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
-// store replaces the report and the time of the same target. Several targets may be tried at once.
+// store adds a run's report, and replaces the time of the same target. Several targets may be tried at once.
+// Ctrl-C does not stop it, or a verdict that is in could be lost.
 func store(ctx context.Context, c candidate.Candidate, r report.Report, began time.Time) (candidate.Candidate, error) {
 	took := candidate.StepSince("validating on "+r.Subject.Target, began)
-	c, err := c.Update(ctx, func(c *candidate.Candidate) {
-		c.Reports = append(slices.DeleteFunc(slices.Clone(c.Reports), func(old report.Report) bool { return old.Subject.Target == r.Subject.Target }), r)
+	r.Ran = began.UTC().Truncate(time.Second)
+	c, err := c.Update(context.WithoutCancel(ctx), func(c *candidate.Candidate) {
+		c.Add(r)
 		c.Timeline = append(slices.DeleteFunc(slices.Clone(c.Timeline), func(old candidate.Step) bool { return old.Name == took.Name }), took)
 	})
 	if err != nil {
 		err = fmt.Errorf("storing the report: %w", err)
 	}
 	return c, err
+}
+
+// setAside numbers an earlier run's console, which its report points to.
+func setAside(console string) error {
+	for n := 1; ; n++ {
+		numbered := fmt.Sprintf("%s.%d.log", strings.TrimSuffix(console, ".log"), n)
+		if _, err := os.Lstat(numbered); err == nil {
+			continue
+		}
+		if err := os.Rename(console, numbered); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	}
 }
 
 // FileName gives a target's name in a form that can be part of a file's.

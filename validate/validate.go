@@ -39,9 +39,17 @@ func Candidate(ctx context.Context, c candidate.Candidate, o Options) (candidate
 	if err != nil {
 		return c, report.Report{}, err
 	}
+	c, release, err := c.Use(ctx)
+	if err != nil {
+		return c, report.Report{}, err
+	}
+	defer release()
 	m, err := c.Manifest()
 	if err != nil {
 		return c, report.Report{}, exit.With(exit.Usage, err)
+	}
+	if c.Barred() != nil && slices.ContainsFunc(c.Faults(), candidate.Fault.Lasting) {
+		t.Progress("an earlier run found the image at fault, which bars publishing whatever this run shows")
 	}
 	t.manifest, t.requirements, t.disk, t.format = c.ManifestFile(), m.Requirements, c.DiskPath(), c.Disk.Format
 	t.inspected = slices.ContainsFunc(c.Inspection, func(c report.Check) bool { return c.ID == report.CheckFiles && c.Status == report.Pass })
@@ -57,14 +65,20 @@ func Candidate(ctx context.Context, c candidate.Candidate, o Options) (candidate
 		t.inspected = false // nothing here has seen the version's bytes
 		return t.onAzure(ctx, c, m)
 	}
-	if c.Disk.File == "" && c.Azure != nil {
-		return c, report.Report{}, exit.With(exit.Usage, fmt.Errorf("the candidate in %s is a gallery version and has no disk\n"+
-			"Give hpc-validate an azure block, or `hpcimage validate` the flag --azure.", c.Dir))
+	if c.Disk.File == "" && len(o.Nodes.Addresses) == 0 {
+		next := "Start a node from the image that its builder made, and give `hpcimage validate` the flag --node."
+		if c.Azure != nil {
+			next = "It is a gallery version: give hpc-validate an azure block, or `hpcimage validate` the flag --azure."
+		}
+		return c, report.Report{}, exit.With(exit.Usage, fmt.Errorf("the candidate in %s has no disk to boot\n%s", c.Dir, next))
 	}
 	t.console = filepath.Join(c.Dir, "console-"+FileName(t.target())+".log")
+	if err := setAside(t.console); err != nil {
+		return c, report.Report{}, err
+	}
 
 	began := time.Now()
-	found, err := t.gatherAbout(ctx, c.Disk.SHA256)
+	found, err := t.gatherAbout(ctx, c)
 	if err != nil {
 		return c, report.Report{}, err
 	}
@@ -126,10 +140,17 @@ func (t trial) gather(ctx context.Context) (evidence, error) {
 }
 
 // gatherAbout reads the disk's digest while the guest boots, and drops all else if it is not the wanted one.
-func (t trial) gatherAbout(ctx context.Context, want string) (evidence, error) {
+func (t trial) gatherAbout(ctx context.Context, c candidate.Candidate) (evidence, error) {
+	if c.Disk.File == "" {
+		return t.onNodes(ctx)
+	}
 	if _, err := disk.FormatOf(ctx, t.disk); err != nil {
 		return evidence{}, err
 	}
+	if err := c.CheckFormat(); err != nil {
+		return evidence{}, err
+	}
+	want := c.Disk.SHA256
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var (

@@ -128,7 +128,7 @@ func (b *build) capture(ctx context.Context) error {
 	if err := os.Rename(b.vm.Console, b.output.Staged("console-build.log")); err != nil {
 		return err
 	}
-	return b.output.Keep(&b.candidate)
+	return b.output.Keep(ctx, &b.candidate, b.ui.Say)
 }
 
 func (b *build) closeOutput() { b.left = errors.Join(b.left, b.output.Close()) }

@@ -15,6 +15,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/artifact"
 	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/component"
+	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/signing"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
@@ -75,11 +76,9 @@ func (b *Builder) Run(outer context.Context, ui packersdk.Ui, hook packersdk.Hoo
 	run.leave()
 
 	if !output.Kept {
-		err, failed := state.Get("error").(error)
+		err := component.Failure(outer, state)
 		if cause := context.Cause(ctx); cause != nil && outer.Err() == nil {
-			err = cause
-		} else if !failed || outer.Err() != nil {
-			err = errors.New("the build was cancelled")
+			err = exit.With(exit.Incomplete, cause)
 		}
 		return nil, errors.Join(err, output.RecordFailure(b.config.plan, err), run.left)
 	}

@@ -54,10 +54,7 @@ func (b *Builder) Run(ctx context.Context, ui packersdk.Ui, hook packersdk.Hook)
 
 	if !output.Kept {
 		run.sayWhatIsLeft()
-		err, failed := state.Get("error").(error)
-		if !failed {
-			err = errors.New("the build was cancelled")
-		}
+		err := component.Failure(ctx, state)
 		return nil, errors.Join(err, output.RecordFailure(b.config.plan, err))
 	}
 	return artifact.New(run.candidate, "A candidate, not yet validated: "+run.candidate.Dir, run.candidate.DiskPath(), run.candidate.Path())

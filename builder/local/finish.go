@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/chroot"
 	"github.com/hpcimage/packer-plugin-hpc/internal/chroot/communicator"
 	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
@@ -73,10 +74,16 @@ func (b *build) recall(ctx context.Context) error {
 	}
 	b.imageKey = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %q %x %x %s %d",
 		tree, promises, sha256.Sum256(b.assembly.Probe), b.candidate.Certificate, b.Format, b.diskSize)))
-	if earlier, found := b.cache.GetImage(b.imageKey, b.stagedDisk(), b.candidate.DiskPath()); found {
-		b.ui.Say("Nothing has changed since build " + earlier.BuildID + ", so its disk is reused")
-		b.candidate, b.reused = earlier, true
+	// Only its folder knows how a build has fared at the gate, so no other folder gets that disk.
+	if _, err := os.Stat(b.candidate.Path()); err != nil {
+		return nil //nolint:nilerr // there is no earlier build
 	}
+	earlier, found := b.cache.GetImage(b.imageKey, b.stagedDisk(), b.candidate.DiskPath())
+	if !found || !candidate.Holds(b.OutputDirectory, earlier) {
+		return os.RemoveAll(b.stagedDisk())
+	}
+	b.ui.Say("Nothing has changed since build " + earlier.BuildID + ", so its disk and its reports are kept")
+	b.candidate, b.reused = earlier, true
 	return nil
 }
 
@@ -128,4 +135,4 @@ func (b *build) writeDisk(ctx context.Context) (err error) {
 	return nil
 }
 
-func (b *build) keep(context.Context) error { return b.output.Keep(&b.candidate) }
+func (b *build) keep(ctx context.Context) error { return b.output.Keep(ctx, &b.candidate, b.ui.Say) }

@@ -25,7 +25,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return errors.New(redact.Secrets(err.Error())) })
 	root.AddCommand(
 		planCommand(), importCommand(), lockCommand(), fetchCommand(), nextKernelCommand(), matrixCommand(), diffCommand(), cacheCommand(),
-		uploadCommand(), validateCommand(), publishCommand(), rollbackCommand(), sweepCommand(),
+		uploadCommand(), validateCommand(), overruleCommand(), publishCommand(), rollbackCommand(), sweepCommand(),
 	)
 	return root
 }

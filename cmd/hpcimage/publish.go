@@ -49,6 +49,7 @@ func publishCommand() *cobra.Command {
 	f := cmd.Flags()
 	f.StringVar((*string)(&policy.Require), "require", string(publish.DefaultLevel), "the `level` that the evidence must reach")
 	f.StringArrayVar(&policy.Targets, "target", nil, "a `target` that must reach it; repeatable (default: each with real hardware, else qemu)")
+	f.BoolVar(&policy.Reinstate, "reinstate", false, "publish it even if a rollback has withdrawn it")
 	f.IntVar(&keep, "keep", publish.DefaultKeep, "how many earlier versions to keep for a rollback")
 	jsonFlag(cmd, "what was published")
 	inAzure = azureFlags(cmd, "make the candidate's gallery version the latest", func(f *pflag.FlagSet) {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -48,7 +49,7 @@ func rollbackCommand() *cobra.Command {
 		},
 	}
 	f := cmd.Flags()
-	f.StringVar(&to, "to", "", "the `version` to return to (default, in a folder: the one that the current one replaced)")
+	f.StringVar(&to, "to", "", "the `version` to return to (default, in a folder: the image before the current one)")
 	f.BoolVar(&list, "list", false, "list the versions, and change nothing")
 	jsonFlag(cmd, "the result")
 	cmd.MarkFlagsMutuallyExclusive("to", "list")
@@ -110,7 +111,11 @@ func listFolder(cmd *cobra.Command, folder publish.Folder) error {
 		row(h.Current, "current")
 	}
 	for _, p := range h.Kept {
-		row(p, "kept")
+		if slices.Contains(h.Withdrawn, p.SHA256) {
+			row(p, "withdrawn")
+		} else {
+			row(p, "kept")
+		}
 	}
 	return show(cmd, h, table.Align(rows))
 }

@@ -30,7 +30,7 @@ func sweepCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sweep [FOLDER...]",
 		Short: "Show old candidates and expired Azure resources, and remove them",
-		Long: "Show the old candidates in the folders and, with --azure, our expired resources. With --yes, then remove them.\n\n" +
+		Long: "Show the old candidates in the folders, what failed and killed builds have left there and, with --azure, our expired resources. With --yes, then remove them.\n\n" +
 			"A gallery version that was ever published, or that awaits approval, is never removed.",
 		Example: "  hpcimage sweep output/candidates\n  hpcimage sweep --azure --yes",
 	}

@@ -1,6 +1,7 @@
 package atomicfile
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -8,20 +9,19 @@ import (
 	"testing"
 )
 
-func TestReplacingLeavesOneWholeFolder(t *testing.T) {
-	for _, replace := range []func(from, to string) error{ReplaceDir, replaceInSteps} {
-		dir := t.TempDir()
-		step := func(make string, fails bool, want string) {
-			t.Helper()
-			if err := os.MkdirAll(filepath.Join(dir, make), 0o755); err != nil {
-				t.Fatal(err)
-			}
-			err := replace(dir+"/from", dir+"/to")
-			if got, _ := fs.Glob(os.DirFS(dir), "*/*"); (err != nil) != fails || !slices.Equal(got, []string{want}) {
-				t.Errorf("after making %s: %q, %v", make, got, err)
-			}
+func TestReplacingKeepsOnlyTheFilesOfOthers(t *testing.T) {
+	for name, exchange := range map[string]func(a, b string) error{"at once": exchange, "in steps": func(_, _ string) error { return errors.ErrUnsupported }} {
+		parent := t.TempDir()
+		d := Dir{Path: parent + "/to", Stage: parent + "/.new", Ours: func(string) []string { return []string{"old"} }}
+		err := errors.Join(os.MkdirAll(d.Path+"/theirs/deep", 0o755), d.Begin())
+		for _, file := range []string{"to/old", "to/new", ".new/new"} {
+			err = errors.Join(err, os.WriteFile(filepath.Join(parent, file), []byte(file), 0o644))
 		}
-		step("to/old", true, "to/old")
-		step("from/new", false, "to/new")
+		err = errors.Join(err, d.commit(exchange))
+		got, _ := fs.Glob(os.DirFS(parent), "*/*")
+		theirs, _ := os.ReadFile(d.Path + "/new.kept")
+		if err != nil || !slices.Equal(got, []string{"to/new", "to/new.kept", "to/theirs"}) || string(theirs) != "to/new" {
+			t.Errorf("%s: %q, %v", name, got, err)
+		}
 	}
 }

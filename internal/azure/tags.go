@@ -19,6 +19,8 @@ const (
 	TagDisk      = tagPrefix + "disk-sha256"
 	TagEvidence  = tagPrefix + "reports-sha256"
 	TagPublished = tagPrefix + "published"
+	TagOverruled = tagPrefix + "overruled"
+	tagFaults    = tagPrefix + "faults"
 )
 
 // The values of TagState. Only the first two expire.
@@ -29,6 +31,8 @@ const (
 	Published = "published"
 	Withdrawn = "withdrawn"
 )
+
+const maxTagValue = 256
 
 // CandidateLife is how long a version waits for its validation.
 const CandidateLife = 7 * 24 * time.Hour
@@ -73,6 +77,6 @@ func (t Tags) check(m *mistakes) {
 	for name, text := range t {
 		m.when(strings.HasPrefix(strings.ToLower(name), tagPrefix), "the tag %q is reserved: choose a name that does not start with %s", name, tagPrefix)
 		m.when(name == "" || len(name) > 512 || strings.ContainsAny(name, `<>%&\?/`), `%q is not a tag's name: use up to 512 characters, and none of <>%%&\?/`, name)
-		m.when(len(text) > 256, "the value of the tag %q is longer than 256 characters", name)
+		m.when(len(text) > maxTagValue, "the value of the tag %q is longer than 256 characters", name)
 	}
 }

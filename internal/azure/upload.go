@@ -36,6 +36,11 @@ func (u Upload) Check() error {
 // Run makes the candidate's disk a version that is excluded from latest, and notes that in the candidate.
 // After a kill it goes on where it was.
 func (u Upload) Run(ctx context.Context, c candidate.Candidate, force bool, say func(string)) (candidate.Candidate, error) {
+	c, release, err := c.Use(ctx)
+	if err != nil {
+		return c, err
+	}
+	defer release()
 	if err := cmp.Or(u.Check(), readyForAzure(c)); err != nil {
 		return c, err
 	}
@@ -69,7 +74,7 @@ func readyForAzure(c candidate.Candidate) error {
 	case !slices.Contains(m.Expect.InitramfsModules, "hv_storvsc"):
 		return exit.With(exit.Image, errors.New("the image does not promise Hyper-V's drivers in its initramfs\nAdd `use \"azure\" {}` to the stack, and build it again."))
 	}
-	return report.Judge(report.Subject{}, m.Requirements, c.Inspection, report.Inspected).Err()
+	return cmp.Or(report.Judge(report.Subject{}, m.Requirements, c.Inspection, report.Inspected).Err(), c.CheckFormat())
 }
 
 // upload returns the version once it exists, even if the clean-up then fails.

@@ -78,6 +78,7 @@ func TestVersionGetsItsUEFIKeysAtCreation(t *testing.T) {
 	u.UEFIKeys.DB = []string{file}
 	c.Certificate, _ = certificate(t)
 	signer := c.Certificate
+	must(t, c.Save())
 	c, err := u.Run(t.Context(), c, false, quiet)
 	must(t, err)
 	db := s.Get(c.Azure.Version).List("properties.securityProfile.uefiSettings.additionalSignatures.db")
@@ -115,6 +116,7 @@ func TestUploadRefusesBeforeItCreatesAnything(t *testing.T) {
 		s.Define("image", "")
 		c, u := armtest.Local(t), uploadTo(s.Settings(), "1.0.0")
 		spoil(setting{s, &c, &u})
+		must(t, c.Save())
 		if _, err := u.Run(t.Context(), c, false, quiet); !strings.Contains(fmt.Sprint(err), says) {
 			t.Errorf("want %q, got %v", says, err)
 		}

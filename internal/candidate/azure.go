@@ -1,7 +1,6 @@
 package candidate
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/report"
@@ -22,10 +21,10 @@ type Azure struct {
 	Published bool                    `json:"published,omitempty"`
 }
 
-// SetAzure names the candidate's version, and drops what was learned about another.
+// SetAzure names the candidate's version, for which the runs on another are no evidence.
 func (c *Candidate) SetAzure(version string) {
 	c.Azure = &Azure{Version: version}
-	c.Reports = slices.DeleteFunc(slices.Clone(c.Reports), func(r report.Report) bool { return strings.HasPrefix(r.Subject.Target, AzureTarget) })
+	c.retire(func(target string) bool { return strings.HasPrefix(target, AzureTarget) })
 }
 
 // Files lists the disk, if the candidate has one.

@@ -38,8 +38,9 @@ type Candidate struct {
 	Certificate []byte `json:"certificate,omitempty"`
 	// Inspection is what the checks of level inspected found in the sealed tree, before any boot.
 	Inspection []report.Check `json:"inspection"`
-	// Reports has one entry for each target that the image was tried on.
+	// Reports has the latest run on each target that the image was tried on, and Earlier every other run.
 	Reports []report.Report `json:"reports"`
+	Earlier []report.Report `json:"earlier_reports,omitempty"`
 	// Timeline lists the steps of building and validating in the order in which they ran.
 	Timeline []Step `json:"timeline,omitempty"`
 
@@ -56,18 +57,6 @@ type Step struct {
 func StepSince(name string, start time.Time) Step {
 	return Step{name, time.Since(start).Round(10 * time.Millisecond).Seconds()}
 }
-
-// Disk identifies a disk image.
-type Disk struct {
-	// File is the image's name within the candidate's folder.
-	File string `json:"file"`
-	// Format is "qcow2" or "raw".
-	Format string `json:"format"`
-	SHA256 string `json:"sha256"`
-}
-
-// DiskPath is where the disk image is.
-func (c Candidate) DiskPath() string { return filepath.Join(c.Dir, c.Disk.File) }
 
 // Path is where Save writes.
 func (c Candidate) Path() string { return filepath.Join(c.Dir, FileName) }

@@ -5,19 +5,25 @@ import (
 	"os"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/atomicfile"
+	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/stored"
 )
 
-// FailureSuffix follows the name of a candidate's folder in that of its failure.
-const FailureSuffix = ".failed.json"
+// These follow the name of a candidate's folder in those of a failed build's record and log.
+const (
+	FailureSuffix = ".failed.json"
+	LogSuffix     = ".log"
+)
 
 // Failure is what a build leaves beside a candidate's folder when it makes no candidate. The next good build removes it.
 type Failure struct {
-	Schema   int            `json:"schema"`
-	Stack    manifest.Stack `json:"stack"`
-	Error    string         `json:"error"`
-	Timeline []Step         `json:"timeline,omitempty"`
+	Schema int            `json:"schema"`
+	Stack  manifest.Stack `json:"stack"`
+	Error  string         `json:"error"`
+	// Status says whose fault it was. Without one, the image is blamed.
+	Status   exit.Status `json:"status,omitempty"`
+	Timeline []Step      `json:"timeline,omitempty"`
 }
 
 // Save writes the failure beside a candidate's folder.

@@ -1,9 +1,12 @@
 package candidate_test
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,7 +18,7 @@ import (
 
 func TestSweepRemovesOnlyOldCandidatesThatNobodyNeeds(t *testing.T) {
 	folder, month := t.TempDir(), time.Now().AddDate(0, -1, 0)
-	for _, name := range []string{"old", "recent", "awaiting", "published", "building", "not-ours"} {
+	for _, name := range []string{"old", "recent", "awaiting", "published", "building", "not-ours", "with-notes", "validating"} {
 		c := candidatetest.New(t)
 		if c.Dir = filepath.Join(folder, name); name == "awaiting" || name == "published" {
 			c.Azure = &candidate.Azure{Version: "v", Published: name == "published"}
@@ -28,26 +31,30 @@ func TestSweepRemovesOnlyOldCandidatesThatNobodyNeeds(t *testing.T) {
 			t.Fatal("making", name)
 		}
 	}
-	unlock, err := filelock.Acquire(t.Context(), filepath.Join(folder, ".building.lock"), nil)
-	if err != nil {
-		t.Fatal(err)
+	for _, name := range []string{
+		"with-notes/notes", "old/console-qemu.1.log", "old/disk.raw", "mine.log", ".mine.new/notes",
+		".killed.lock", ".killed.new/image.qcow2", "killed.log", "killed.failed.json", ".building.new/image.qcow2",
+	} {
+		path := filepath.Join(folder, name)
+		must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, nil, 0o644),
+			os.Chtimes(path, month, month), os.Chtimes(filepath.Dir(path), month, month)))
 	}
+	unlock, err := filelock.Try(filepath.Join(folder, ".building.lock"))
+	must(t, err)
 	defer unlock()
 	found, err := candidate.Survey(folder, time.Now().AddDate(0, 0, -14))
-	if err != nil {
-		t.Fatal(err)
-	}
-	var left []string
+	must(t, err)
+	release, err := filelock.UseDir(t.Context(), filepath.Join(folder, "validating"))
+	must(t, err)
+	defer release()
 	for _, old := range found {
-		name := filepath.Base(old.Dir)
-		if err := old.Remove(); (err != nil) != (name == "building") {
-			t.Errorf("%s: %v", name, err)
-		}
-		if _, err := os.Stat(old.Dir); err == nil {
-			left = append(left, name)
+		if err := old.Remove(); (err != nil) != (filepath.Base(old.Dir) == "validating") {
+			t.Errorf("%s: %v", old.Dir, err)
 		}
 	}
-	if !slices.Equal(left, []string{"awaiting", "building", "not-ours", "recent"}) {
+	left, _ := fs.Glob(os.DirFS(folder), "*")
+	left = slices.DeleteFunc(left, func(name string) bool { return strings.HasSuffix(name, ".lock") })
+	if !slices.Equal(left, []string{".building.new", ".mine.new", "awaiting", "building", "mine.log", "not-ours", "recent", "validating", "with-notes"}) {
 		t.Errorf("left: %q", left)
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
 
 // Tree is a root file system.
@@ -64,7 +66,12 @@ func (t Tree) Run(ctx context.Context, argv []string, stdin io.Reader, stdout, s
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, stdin, stdout, stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.WaitDelay = 10 * time.Second
-	return cmd.Run()
+	err := cmd.Run()
+	// A command that never started, or that was killed, as for want of memory, says nothing about the image.
+	if code := cmd.ProcessState.ExitCode(); code < 0 || code == 128+int(syscall.SIGKILL) {
+		return exit.With(exit.Host, err)
+	}
+	return err
 }
 
 func proxies() []string {

@@ -1,10 +1,11 @@
 package component
 
 import (
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,34 +39,25 @@ type Output struct {
 	Kept bool
 
 	timeline []candidate.Step
-	release  func()
+	folder   *candidate.Folder
 }
 
 // Staged is where a file of the new candidate goes.
-func (o *Output) Staged(name string) string {
-	return filepath.Join(filepath.Dir(o.Dir), "."+filepath.Base(o.Dir)+".new", name)
-}
+func (o *Output) Staged(name string) string { return o.folder.Staged(name) }
 
 // Claim makes the folder this build's to write, until Close. It can be repeated.
 func (o *Output) Claim() error {
-	if err := errors.Join(o.Close(), os.MkdirAll(filepath.Dir(o.Dir), 0o755)); err != nil {
+	if err := o.Close(); err != nil {
 		return err
 	}
-	release, err := candidate.Claim(o.Dir)
+	folder, err := candidate.Begin(o.Dir, o.Force)
 	if err != nil {
-		return fmt.Errorf("%w\nGive each build its own output_directory.", err)
-	}
-	if err = candidate.CheckDir(o.Dir, o.Force); err == nil {
-		err = errors.Join(os.RemoveAll(o.Staged("")), os.Mkdir(o.Staged(""), 0o755))
-	}
-	if err == nil {
-		o.Log, err = os.Create(o.Dir + ".log")
-	}
-	if err != nil {
-		release()
 		return err
 	}
-	o.release = release
+	if o.Log, err = os.Create(o.Dir + candidate.LogSuffix); err != nil {
+		return errors.Join(err, folder.Close())
+	}
+	o.folder = folder
 	return nil
 }
 
@@ -78,23 +70,19 @@ func (o *Output) WithLog(err error) error {
 }
 
 // Keep gives the candidate its folder and the timeline, and puts it in the earlier one's place.
-func (o *Output) Keep(c *candidate.Candidate) error {
+func (o *Output) Keep(ctx context.Context, c *candidate.Candidate, say func(string)) (err error) {
 	c.Dir, c.Timeline = o.Dir, o.timeline
-	data, err := c.Encode()
-	if err != nil {
+	// A copy, since the log has to outlive a failure from here on too.
+	log, err := os.ReadFile(o.Log.Name())
+	if err = cmp.Or(err, atomicfile.Write(o.Staged(candidate.LogName), log)); err != nil {
 		return err
 	}
-	if err := atomicfile.Write(o.Staged(candidate.FileName), data); err != nil {
-		return err
-	}
-	if err := os.Rename(o.Log.Name(), o.Staged("build.log")); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := errors.Join(atomicfile.ReplaceDir(o.Staged(""), o.Dir), os.RemoveAll(o.Dir+candidate.FailureSuffix)); err != nil {
+	waiting := func() { say("Waiting until the earlier candidate is no longer being validated, uploaded or published") }
+	if *c, err = o.folder.Commit(ctx, *c, waiting); err != nil {
 		return err
 	}
 	o.Kept = true
-	return nil
+	return errors.Join(os.Remove(o.Log.Name()), os.RemoveAll(o.Dir+candidate.FailureSuffix))
 }
 
 // RecordFailure is for a matrix's table, which would otherwise show an earlier candidate.
@@ -105,16 +93,17 @@ func (o *Output) RecordFailure(plan recipes.Plan, err error) error {
 	// Packer's own filter of secrets does not reach this file, so it gets only the line that names the failure.
 	line, _, _ := strings.Cut(err.Error(), "\n")
 	return candidate.Failure{
-		Stack: manifest.Stack{Name: plan.Stack, Vars: plan.Vars}, Error: packersdk.LogSecretFilter.FilterString(line), Timeline: o.timeline,
+		Stack: manifest.Stack{Name: plan.Stack, Vars: plan.Vars}, Error: packersdk.LogSecretFilter.FilterString(line),
+		Status: blame(err), Timeline: o.timeline,
 	}.Save(o.Dir)
 }
 
 // Close drops what was not kept, and gives up the claim.
 func (o *Output) Close() error {
-	if o.release == nil {
+	if o.folder == nil {
 		return nil
 	}
-	defer o.release()
-	o.release = nil
-	return errors.Join(o.Log.Close(), os.RemoveAll(o.Staged("")))
+	folder := o.folder
+	o.folder = nil
+	return errors.Join(o.Log.Close(), folder.Close())
 }

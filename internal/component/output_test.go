@@ -1,13 +1,19 @@
 package component
 
 import (
+	"context"
 	"errors"
+	"net"
 	"os"
+	"syscall"
 	"testing"
 
+	"github.com/hashicorp/packer-plugin-sdk/multistep"
+	"github.com/hashicorp/packer-plugin-sdk/multistep/commonsteps"
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 
@@ -25,7 +31,7 @@ func TestAnEarlierCandidateStaysUntilTheNewOneIsWhole(t *testing.T) {
 		if !succeed {
 			return nil
 		}
-		return o.Keep(&candidate.Candidate{Schema: candidate.Schema, BuildID: id, RawManifest: []byte(`{"schema":1}`)})
+		return o.Keep(t.Context(), &candidate.Candidate{Schema: candidate.Schema, BuildID: id, RawManifest: []byte(`{"schema":1}`)}, func(string) {})
 	}
 	for _, c := range []struct {
 		id, want                string
@@ -49,5 +55,34 @@ func TestAFailuresRecordHoldsNoSecret(t *testing.T) {
 	}
 	if f, err := candidate.LoadFailure(o.Dir + candidate.FailureSuffix); f.Error != "<sensitive> was refused" {
 		t.Errorf("the record says %q (%v)", f.Error, err)
+	}
+}
+
+func TestAFailedBuildBlamesWhoIsAtFault(t *testing.T) {
+	fail := func(err error) multistep.Step {
+		return new(Output).Step("", func(context.Context) error { return err }, nil)
+	}
+	provisioner := &commonsteps.StepProvision{}
+	for name, test := range map[string]struct {
+		step multistep.Step
+		want exit.Status
+	}{
+		"a recipe":      {fail(exit.With(exit.Image, errors.New("it does not compile"))), exit.Image},
+		"a provisioner": {provisioner, exit.Image},
+		"a lost mirror": {fail(&net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}), exit.Host},
+		"a full disk":   {fail(exit.With(exit.Image, errors.New("it does not compile:\ncc1: fatal error: closing nv.o: No space left on device"))), exit.Host},
+		"Ctrl-C":        {fail(nil), exit.Incomplete},
+	} {
+		state := new(multistep.BasicStateBag)
+		state.Put("ui", packersdk.TestUi(t))
+		state.Put("hook", &packersdk.MockHook{RunFunc: func(context.Context) error { return errors.New("exit status 1") }})
+		test.step.Run(t.Context(), state)
+		o := Output{Dir: t.TempDir() + "/out"}
+		if err := errors.Join(o.Claim(), o.Close(), o.RecordFailure(recipes.Plan{}, Failure(t.Context(), state))); err != nil {
+			t.Fatal(err)
+		}
+		if f, err := candidate.LoadFailure(o.Dir + candidate.FailureSuffix); f.Status != test.want {
+			t.Errorf("%s: status %d (%v)", name, f.Status, err)
+		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/packer-plugin-sdk/multistep"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
 
 // Step fits typed functions to the SDK's runner.
@@ -35,7 +36,7 @@ func (o *Output) Timed(name string, work func() error) error {
 func (s Step) Run(ctx context.Context, state multistep.StateBag) multistep.StepAction {
 	if err := s.run(ctx); err != nil {
 		if ctx.Err() == nil {
-			state.Put("error", err)
+			state.Put("error", exit.With(exit.Host, err))
 		}
 		return multistep.ActionHalt
 	}

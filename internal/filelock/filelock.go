@@ -21,19 +21,28 @@ func Try(path string) (release func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
+	return lock(file, unix.LOCK_EX)
+}
+
+func lock(file *os.File, how int) (release func(), err error) {
+	if err = unix.Flock(int(file.Fd()), how|unix.LOCK_NB); err == nil {
 		return func() { _ = file.Close() }, nil
 	}
 	if errors.Is(err, unix.EWOULDBLOCK) {
 		err = ErrHeld
 	}
-	return nil, errors.Join(fmt.Errorf("locking %s: %w", path, err), file.Close())
+	return nil, errors.Join(fmt.Errorf("locking %s: %w", file.Name(), err), file.Close())
 }
 
-// Acquire waits for the lock, and calls waiting once if it has to. It polls, since a blocking flock could not be cancelled.
+// Acquire waits for the lock, and calls waiting once if it has to.
 func Acquire(ctx context.Context, path string, waiting func()) (release func(), err error) {
+	return poll(ctx, waiting, func() (func(), error) { return Try(path) })
+}
+
+// poll is there since a blocking flock could not be cancelled.
+func poll(ctx context.Context, waiting func(), try func() (func(), error)) (release func(), err error) {
 	for first := true; ; first = false {
-		if release, err := Try(path); !errors.Is(err, ErrHeld) {
+		if release, err := try(); !errors.Is(err, ErrHeld) {
 			return release, err
 		}
 		if first && waiting != nil {

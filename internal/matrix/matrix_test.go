@@ -133,3 +133,28 @@ ucx-1.22.1  none       not built                   -
 		t.Errorf("%v, %v\n%s", err, results.Err(), results)
 	}
 }
+
+func TestResultsBlameWhoIsAtFault(t *testing.T) {
+	m := expand(t, "1.19")
+	stack := manifest.Stack{Name: m.Stack, Vars: m.Cells[0].Vars}
+	status := func(dir string, err error) exit.Status {
+		results, gatherErr := m.Gather([]string{dir})
+		if err = errors.Join(err, gatherErr); err != nil {
+			t.Fatal(err)
+		}
+		return exit.Of(results.Err())
+	}
+	for _, want := range []exit.Status{exit.Image, exit.Usage, exit.Host, exit.Incomplete} {
+		dir := t.TempDir()
+		if got := status(dir, candidate.Failure{Stack: stack, Status: want}.Save(dir+"/cell")); got != want {
+			t.Errorf("got %d, want %d", got, want)
+		}
+	}
+	raw, _ := manifest.Manifest{Schema: manifest.Schema, Stack: stack}.Encode()
+	c := candidate.Candidate{Schema: candidate.Schema, Dir: t.TempDir(), RawManifest: raw}
+	c.Add(report.Report{Verdict: report.Failed, Checks: []report.Check{{ID: "units", Status: report.Fail, Fault: report.Image}}})
+	c.Add(report.Report{Verdict: report.Passed, Level: report.Booted})
+	if got := status(c.Dir, c.Save()); got != exit.Image {
+		t.Errorf("with a failure before a pass: %d", got)
+	}
+}

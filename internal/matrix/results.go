@@ -76,7 +76,7 @@ func (m Matrix) Gather(dirs []string) (Results, error) {
 func key(vars map[string]string) string { return fmt.Sprintf("%q", vars) }
 
 func worse(a, b exit.Status) bool {
-	order := []exit.Status{exit.Passed, exit.Incomplete, exit.Host, exit.Image}
+	order := []exit.Status{exit.Passed, exit.Incomplete, exit.Host, exit.Usage, exit.Image}
 	return slices.Index(order, a) > slices.Index(order, b)
 }
 
@@ -85,9 +85,11 @@ func read(path string) (manifest.Stack, Result, error) {
 	if strings.HasSuffix(path, candidate.FailureSuffix) {
 		f, err := candidate.LoadFailure(path)
 		cause, _, _ := strings.Cut(f.Error, "\n")
-		return f.Stack, Result{
-			Verdict: report.Failed, Level: report.None, Cause: "build: " + cause, Seconds: total(f.Timeline), File: path, status: exit.Image,
-		}, err
+		r := Result{Verdict: report.Failed, Level: report.None, Cause: "build: " + cause, Seconds: total(f.Timeline), File: path, status: cmp.Or(f.Status, exit.Image)}
+		if r.status == exit.Incomplete {
+			r.Verdict = report.Incomplete
+		}
+		return f.Stack, r, err
 	}
 	if filepath.Base(path) != candidate.FileName {
 		return manifest.Stack{}, Result{}, nil
@@ -117,13 +119,18 @@ func judge(c candidate.Candidate) Result {
 			r.Verdict, r.Cause, r.status = target.Verdict, causeOf(target), status
 		}
 	}
+	for _, f := range c.Faults() {
+		if f.Overruled == "" && r.status != exit.Image {
+			r.Verdict, r.Cause, r.status = report.Failed, "earlier: "+cmp.Or(f.Cause, f.ID), exit.Image
+		}
+	}
 	return r
 }
 
 func causeOf(r report.Report) string {
 	var causes, missing []string
 	for _, c := range r.Checks {
-		if cause := cmp.Or(c.Cause, c.ID); c.Status == report.Fail && !slices.Contains(causes, cause) {
+		if cause := cmp.Or(c.Cause, c.ID); c.Status == report.Fail && c.Overruled == "" && !slices.Contains(causes, cause) {
 			causes = append(causes, cause)
 		}
 	}

@@ -55,6 +55,8 @@ func judgeLevel(level Level, requirements []Requirement, checks []Check) (gaps [
 			gaps = append(gaps, Gap{req.ID, level, "it did not run"})
 		case slices.ContainsFunc(found, isFailure):
 			failed = true
+		case open >= 0 && found[open].Overruled != "":
+			gaps = append(gaps, Gap{req.ID, level, "it failed in the latest run, and overruling a failure does not make it a pass"})
 		case open >= 0:
 			gaps = append(gaps, Gap{req.ID, level, found[open].Evidence})
 		}
@@ -66,7 +68,7 @@ func judgeLevel(level Level, requirements []Requirement, checks []Check) (gaps [
 	return gaps, failed
 }
 
-func isFailure(c Check) bool { return c.Status == Fail }
+func isFailure(c Check) bool { return c.Status == Fail && c.Overruled == "" }
 
 // Redacted copies checks without the secrets that their evidence may quote.
 func Redacted(checks []Check) []Check {

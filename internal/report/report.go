@@ -4,6 +4,7 @@ package report
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/stored"
 )
@@ -15,10 +16,12 @@ const Schema = 1
 type Report struct {
 	Schema  int     `json:"schema"`
 	Subject Subject `json:"subject"`
-	Verdict Verdict `json:"verdict"`
-	Level   Level   `json:"level"`
-	Require Level   `json:"require"`
-	Checks  []Check `json:"checks"`
+	// Ran is when the gate began the run.
+	Ran     time.Time `json:"ran,omitzero"`
+	Verdict Verdict   `json:"verdict"`
+	Level   Level     `json:"level"`
+	Require Level     `json:"require"`
+	Checks  []Check   `json:"checks"`
 	// Missing names the checks that Require needs and that neither passed nor failed.
 	Missing []Gap `json:"missing,omitempty"`
 	// UntestedGPUs are the GPUs that the stack names and that this target did not try.
@@ -75,7 +78,12 @@ type Check struct {
 	Fix      string `json:"fix,omitempty"`
 	// Level is the level that a failure keeps out of reach, although no requirement names the check.
 	Level Level `json:"level,omitempty"`
+	// Overruled is somebody's reason why this failure does not bar publishing. It does not make it a pass.
+	Overruled string `json:"overruled,omitempty"`
 }
+
+// BlamesImage reports whether the check failed, and not through the host's fault.
+func (c Check) BlamesImage() bool { return c.Status == Fail && c.Fault != Host }
 
 // Name is the ID without what was looked at.
 func (c Check) Name() string {

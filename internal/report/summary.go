@@ -14,7 +14,7 @@ func (r Report) Summary() string {
 	for _, status := range []Status{Pass, Skip, Warn, Fail} {
 		for _, c := range r.Checks {
 			if c.Status == status {
-				b.WriteString(c.describe())
+				b.WriteString(c.Describe())
 			}
 		}
 	}
@@ -39,11 +39,15 @@ func (r Report) gpuCaveat() string {
 	}
 }
 
-func (c Check) describe() string {
+// Describe is the check for a terminal.
+func (c Check) Describe() string {
 	const indent = "\n      "
 	text := fmt.Sprintf("%-5s %s: %s", c.Status, c.ID, strings.ReplaceAll(strings.TrimSpace(c.Evidence), "\n", indent))
 	if c.Status == Fail || c.Status == Warn {
 		text += fmt.Sprintf("%scause: %s (%s)%sfix: %s", indent, c.Cause, c.Fault, indent, c.Fix)
+	}
+	if c.Overruled != "" {
+		text += indent + "overruled: " + c.Overruled
 	}
 	return text + "\n"
 }
@@ -56,10 +60,10 @@ func (r Report) Err() error {
 	var b strings.Builder
 	status := exit.Incomplete
 	for _, c := range r.Checks {
-		if c.Status != Fail {
+		if !isFailure(c) {
 			continue
 		}
-		b.WriteString(c.describe())
+		b.WriteString(c.Describe())
 		// A bad image stays bad on another host, so its fault outranks the host's.
 		if c.Fault != Host {
 			status = exit.Image

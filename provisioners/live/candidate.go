@@ -16,17 +16,16 @@ import (
 )
 
 // Leave stores a sealed candidate whose builder has yet to make the image.
-func Leave(c candidate.Candidate, dir string, force bool) (err error) {
+func Leave(ctx context.Context, c candidate.Candidate, dir string, force bool, say func(string)) (err error) {
 	if c.Dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
-	if err := candidate.CheckDir(dir, force); err != nil {
+	folder, err := candidate.Begin(c.Dir, force)
+	if err != nil {
 		return err
 	}
-	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)); err != nil {
-		return err
-	}
-	return c.Save()
+	_, err = folder.Commit(ctx, c, func() { say("Waiting until the earlier candidate is no longer in use") })
+	return errors.Join(err, folder.Close())
 }
 
 // Left reads the candidate that hpc-seal has left for another builder's artifact.
@@ -61,11 +60,19 @@ func Adopt(ctx context.Context, dir string, input packersdk.Artifact) (candidate
 		return c, exit.With(exit.Usage, fmt.Errorf("the candidate in %s is that of another disk than %s\nEnd the provisioners with hpc-seal.", dir, path))
 	}
 	c.Disk = candidate.Disk{File: "image." + format, Format: format}
-	// An interrupted run may have left part of one.
-	if err := os.RemoveAll(c.DiskPath()); err != nil {
+	partial := filepath.Join(c.Dir, candidate.PartialDisk)
+	defer os.Remove(partial)
+	// An interrupted run may have left one.
+	if err := os.RemoveAll(partial); err != nil {
 		return c, err
 	}
-	if c.Disk.SHA256, err = disk.Copy(ctx, path, c.DiskPath()); err != nil {
+	if c.Disk.SHA256, err = disk.Copy(ctx, path, partial); err != nil {
+		return c, err
+	}
+	if found, err := disk.Digest(ctx, c.DiskPath()); !errors.Is(err, fs.ErrNotExist) && found != c.Disk.SHA256 {
+		return c, exit.With(exit.Usage, fmt.Errorf("the candidate's disk would replace %s, which no build wrote\nMove it away.", c.DiskPath()))
+	}
+	if err := os.Rename(partial, c.DiskPath()); err != nil {
 		return c, err
 	}
 	return c, c.Save()

@@ -66,7 +66,7 @@ var errDropped = errors.New("the connection dropped")
 func (m Machine) Run(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io.Writer) error {
 	input, size, err := spool(stdin)
 	if err != nil {
-		return err
+		return exit.With(exit.Host, err)
 	}
 	defer input.Close()
 	name := "job-" + rand.Text()

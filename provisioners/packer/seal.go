@@ -59,7 +59,7 @@ func (p *Seal) Provision(ctx context.Context, ui packersdk.Ui, comm packersdk.Co
 	if err != nil {
 		return err
 	}
-	if err := live.Leave(c, p.config.Candidate, p.config.PackerForce); err != nil {
+	if err := live.Leave(ctx, c, p.config.Candidate, p.config.PackerForce, ui.Say); err != nil {
 		return err
 	}
 	ui.Say("The candidate is in " + p.config.Candidate + ", and gets its image from hpc-validate")

@@ -24,9 +24,11 @@ type page struct {
 	Ladder   []rung
 	// Problems are the failures and then the warnings.
 	Problems []report.Check
-	Topology topology
-	Timeline []bar
-	Total    time.Duration
+	// Overruled are failures of any run on any target.
+	Overruled []candidate.Fault
+	Topology  topology
+	Timeline  []bar
+	Total     time.Duration
 }
 
 type rung struct {
@@ -48,7 +50,7 @@ func HTML(r report.Report, c *candidate.Candidate) ([]byte, error) {
 		p.Ladder = append(p.Ladder, rung{level, r.Level.Reaches(level), level == r.Require})
 	}
 	for _, status := range []report.Status{report.Fail, report.Warn} {
-		p.Problems = append(p.Problems, slices.DeleteFunc(slices.Clone(r.Checks), func(c report.Check) bool { return c.Status != status })...)
+		p.Problems = append(p.Problems, slices.DeleteFunc(slices.Clone(r.Checks), func(c report.Check) bool { return c.Status != status || c.Overruled != "" })...)
 	}
 	if c != nil {
 		m, err := c.Manifest()
@@ -56,6 +58,7 @@ func HTML(r report.Report, c *candidate.Candidate) ([]byte, error) {
 			return nil, err
 		}
 		p.Manifest = &m
+		p.Overruled = slices.DeleteFunc(c.Faults(), func(f candidate.Fault) bool { return f.Overruled == "" })
 		p.Timeline, p.Total = timeline(c.Timeline)
 	}
 	var b bytes.Buffer
