@@ -48,12 +48,12 @@ func cacheCommand() *cobra.Command {
 
 func pruneCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "prune", Short: "Remove what has not been used for a while",
+		Use: "prune", Short: "Remove what has not been used for a while, and what killed runs have left",
 		Example: "  hpcimage cache prune\n  hpcimage cache prune --max-size 20G\n  hpcimage cache prune --days 0", Args: cobra.NoArgs,
 	}
 	days := cmd.Flags().Uint16("days", 30, "keep what was used within so many days")
 	maxSize := cmd.Flags().String("max-size", "", "then remove the oldest until the rest fits, as in 20G")
-	return onCache(cmd, "gave up", func(ctx context.Context, dir cache.Dir, _ []string, _ func(string)) ([]cache.Entry, error) {
+	return onCache(cmd, "gave up", func(ctx context.Context, dir cache.Dir, _ []string, say func(string)) ([]cache.Entry, error) {
 		limit := int64(math.MaxInt64)
 		if *maxSize != "" {
 			var err error
@@ -61,11 +61,7 @@ func pruneCommand() *cobra.Command {
 				return nil, exit.With(exit.Usage, fmt.Errorf("--max-size: %w", err))
 			}
 		}
-		entries, err := dir.List()
-		if err != nil {
-			return nil, err
-		}
-		return dir.Remove(ctx, cache.Surplus(entries, time.Now().AddDate(0, 0, -int(*days)), limit))
+		return dir.Prune(ctx, time.Now().AddDate(0, 0, -int(*days)), limit, say)
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
+	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 	"github.com/hpcimage/packer-plugin-hpc/internal/tether"
 )
 
@@ -46,11 +47,11 @@ for package; do rpm2archive - <"$package" | tar -xzpf - --no-same-owner --keep-d
 // mmdebstrap gets a repository of just the first packages, and no network.
 func (a *Assembly) mmdebstrap(ctx context.Context, tree string, files []lock.File) error {
 	// apt's source lines cannot hold every path, so this is not put under the cache, which the user names.
-	repository, err := os.MkdirTemp("", "hpcimage-bootstrap-")
+	repository, remove, err := tempdir.New("", "bootstrap")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(repository)
+	defer remove()
 	var names []string
 	for _, f := range files {
 		path, err := a.files.get(ctx, f)

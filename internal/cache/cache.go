@@ -30,5 +30,5 @@ func (d Dir) path(names ...string) string {
 	return filepath.Join(append([]string{string(d)}, names...)...)
 }
 
-// Downloads is the store of downloaded files.
-func (d Dir) Downloads() download.Store { return download.Store{Dir: d.path("downloads")} }
+// Downloads is the store of downloaded files. What it hands out is not pruned while it is open.
+func (d Dir) Downloads() download.Store { return download.Open(d.path("downloads")) }

@@ -1,11 +1,11 @@
 package cache
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"syscall"
 	"time"
@@ -42,14 +42,32 @@ func (d Dir) List() ([]Entry, error) {
 			return nil, err
 		}
 		for _, name := range names {
-			// The rest are locks, unfinished downloads, and what another process has just removed.
-			if info, err := name.Info(); err == nil && layers.KeyShape.MatchString(name.Name()) {
+			// The rest are locks, unfinished downloads, the user's own files, and what another process has just removed.
+			if info, err := name.Info(); err == nil && d.made(kind, name) {
 				entries = append(entries, d.describe(Entry{Kind: kind, Key: name.Name(), Used: info.ModTime()}))
 			}
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b Entry) int { return a.Used.Compare(b.Used) })
 	return entries, nil
+}
+
+// parts matches all that an entry's folder holds, also while a file of it is being written.
+var parts = map[Kind]*regexp.Regexp{
+	Layer: regexp.MustCompile(`^(tree|sound|layer\.json)$`),
+	Image: regexp.MustCompile(`^(disk|image\.json|\.image\.json\.[0-9]+)$`),
+}
+
+// made reports whether something in a kind's folder is an entry, and holds nothing of the user's.
+func (d Dir) made(kind Kind, entry fs.DirEntry) bool {
+	if !layers.KeyShape.MatchString(entry.Name()) {
+		return false
+	}
+	if kind == Download {
+		return entry.Type().IsRegular()
+	}
+	within, err := os.ReadDir(d.path(string(kind), entry.Name()))
+	return entry.IsDir() && err == nil && !slices.ContainsFunc(within, func(part fs.DirEntry) bool { return !parts[kind].MatchString(part.Name()) })
 }
 
 func (d Dir) pathOf(e Entry) string { return d.path(string(e.Kind), e.Key) }
@@ -70,38 +88,4 @@ func (d Dir) describe(e Entry) Entry {
 		e.Name = c.Dir
 	}
 	return e
-}
-
-// Surplus picks the entries that were last used before a time, and then the oldest until the rest fit into maxBytes.
-func Surplus(entries []Entry, before time.Time, maxBytes int64) []Entry {
-	var left int64
-	for _, e := range entries {
-		left += e.Bytes
-	}
-	count := 0
-	for ; count < len(entries) && (left > maxBytes || entries[count].Used.Before(before)); count++ {
-		left -= entries[count].Bytes
-	}
-	return entries[:count]
-}
-
-// Remove removes entries, and returns those that it did remove. It leaves the layers that a build is using.
-func (d Dir) Remove(ctx context.Context, entries []Entry) ([]Entry, error) {
-	removed := []Entry{}
-	for _, e := range entries {
-		err := ctx.Err()
-		if err == nil && e.Kind == Layer {
-			err = layers.Remove(d.pathOf(e))
-		} else if err == nil {
-			err = os.RemoveAll(d.pathOf(e))
-		}
-		if errors.Is(err, layers.ErrInUse) {
-			continue
-		}
-		if err != nil {
-			return removed, err
-		}
-		removed = append(removed, e)
-	}
-	return removed, nil
 }

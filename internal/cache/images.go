@@ -13,6 +13,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/atomicfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )
 
 const imageSchema = 1
@@ -36,19 +37,25 @@ func (d Dir) PutImage(key string, c candidate.Candidate, disk string) error {
 	}
 	entries, _ := os.ReadDir(d.path("images"))
 	for _, entry := range entries {
-		if _, old, err := d.readImage(entry.Name()); entry.Name() == key || err == nil && (old.Dir == c.Dir || orphan(old)) {
-			if err := os.RemoveAll(d.path("images", entry.Name())); err != nil {
+		if _, old, err := d.readImage(entry.Name()); d.made(Image, entry) && (entry.Name() == key || err == nil && (old.Dir == c.Dir || orphan(old))) {
+			if err := tempdir.RemoveIdle(d.path("images", entry.Name())); err != nil && !errors.Is(err, tempdir.ErrInUse) && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
 	}
 	dir := d.path("images", key)
-	if linked := os.Mkdir(dir, 0o700) == nil && os.Link(disk, filepath.Join(dir, "disk")) == nil; !linked {
-		_ = os.Remove(dir)
+	if made := os.Mkdir(dir, 0o700) == nil; !made {
 		return nil
 	}
+	held, err := tempdir.Hold(dir)
+	if err != nil {
+		return err
+	}
+	defer held.Close()
+	if linked := os.Link(disk, filepath.Join(dir, "disk")) == nil; !linked {
+		return os.Remove(dir)
+	}
 	record := image{Schema: imageSchema}
-	var err error
 	if record.Candidate, err = json.Marshal(c); err != nil {
 		return err
 	}
@@ -71,6 +78,11 @@ func orphan(c candidate.Candidate) bool {
 // GetImage puts a remembered disk at path, and reports whether there was a sound one.
 // replaced is the disk that this one is going to replace.
 func (d Dir) GetImage(key, path, replaced string) (candidate.Candidate, bool) {
+	held, err := tempdir.Hold(d.path("images", key))
+	if err != nil {
+		return candidate.Candidate{}, false
+	}
+	defer held.Close()
 	record, c, err := d.readImage(key)
 	if err != nil {
 		return c, false

@@ -9,10 +9,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"time"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
 	"github.com/hpcimage/packer-plugin-hpc/internal/layers"
+	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )
 
 // The endings of an export's files, which say their format's version.
@@ -28,13 +31,18 @@ func (d Dir) Export(ctx context.Context, folder string, say func(string)) ([]Ent
 	if err != nil {
 		return nil, err
 	}
+	stage, remove, err := tempdir.New(folder, "export")
+	if err != nil {
+		return nil, err
+	}
+	defer remove()
+	sweepParts(folder)
 	exported := []Entry{}
 	for _, e := range entries {
-		file := filepath.Join(folder, e.Key+endings[e.Kind])
+		file, part := filepath.Join(folder, e.Key+endings[e.Kind]), filepath.Join(stage, "part")
 		if _, err := os.Stat(file); err == nil || e.Kind == Image {
 			continue
 		}
-		part := fmt.Sprintf("%s.%d.part", file, os.Getpid())
 		if e.Kind == Layer {
 			say("Packing " + e.Name)
 			err = layers.Pack(ctx, d.pathOf(e), part)
@@ -44,13 +52,29 @@ func (d Dir) Export(ctx context.Context, folder string, say func(string)) ([]Ent
 		if err == nil {
 			err = os.Rename(part, file)
 		}
-		if err != nil {
+		if _, gone := os.Stat(d.pathOf(e)); err != nil && errors.Is(gone, fs.ErrNotExist) {
+			// It has been pruned since it was listed.
 			_ = os.Remove(part)
+			continue
+		}
+		if err != nil {
 			return exported, fmt.Errorf("exporting %s: %w", cmp.Or(e.Name, e.Key), err)
 		}
 		exported = append(exported, e)
 	}
 	return exported, nil
+}
+
+// The first release wrote such files and held no lock on them, so only their age tells that their process is gone.
+var unlockedPart = regexp.MustCompile(`^[0-9a-f]{64}\.(download|layer1\.tar\.zst)\.[0-9]+\.part$`)
+
+func sweepParts(folder string) {
+	files, _ := os.ReadDir(folder)
+	for _, file := range files {
+		if info, err := file.Info(); err == nil && unlockedPart.MatchString(file.Name()) && time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(filepath.Join(folder, file.Name()))
+		}
+	}
 }
 
 // Import takes what the cache lacks from an exported folder, and returns it. A damaged file is named and left out,
@@ -68,6 +92,8 @@ func (d Dir) Import(ctx context.Context, folder string, say func(string)) (impor
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, stack.Close()) }()
+	downloads := d.Downloads()
+	defer downloads.Close()
 	imported = []Entry{}
 	for _, file := range files {
 		for kind, ending := range endings {
@@ -80,7 +106,7 @@ func (d Dir) Import(ctx context.Context, folder string, say func(string)) (impor
 				say("Unpacking " + file.Name())
 				err = stack.Unpack(ctx, key, path)
 			} else {
-				_, err = d.Downloads().Get(ctx, key, func() (string, error) { return (&url.URL{Scheme: "file", Path: path}).String(), nil })
+				_, err = downloads.Get(ctx, key, func() (string, error) { return (&url.URL{Scheme: "file", Path: path}).String(), nil })
 			}
 			switch {
 			case ctx.Err() != nil:

@@ -74,7 +74,7 @@ func TestTransfersRetryAndResume(t *testing.T) {
 		"leftover too big": {[]http.HandlerFunc{whole}, string(content) + "x", []string{"bytes=10001-", ""}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			store := Store{t.TempDir()}
+			store := Store{Dir: t.TempDir()}
 			if c.left != "" {
 				write(t, filepath.Join(store.Dir, sum+".part"), c.left)
 			}
@@ -91,7 +91,7 @@ func TestAStalledTransferIsStartedAgain(t *testing.T) {
 	defer func(limit time.Duration) { stallLimit = limit }(stallLimit)
 	stallLimit = 500 * time.Millisecond
 	locate, _ := serve(t, func(w http.ResponseWriter, r *http.Request) { half(w, r); <-r.Context().Done() }, whole)
-	wantContent(t, Store{t.TempDir()}, locate)
+	wantContent(t, Store{Dir: t.TempDir()}, locate)
 }
 
 func TestFailuresAreToldApartAndHoldNoSecret(t *testing.T) {
@@ -107,7 +107,7 @@ func TestFailuresAreToldApartAndHoldNoSecret(t *testing.T) {
 		"down":      {status(502), nil, attempts},
 		"hangs up":  {hangUp, nil, attempts},
 	} {
-		store := Store{t.TempDir()}
+		store := Store{Dir: t.TempDir()}
 		locate, ranges := serve(t, c.handler)
 		_, err := store.Get(t.Context(), sum, locate)
 		if err == nil || c.want != nil && !errors.Is(err, c.want) || len(ranges()) != c.tries || strings.Contains(err.Error(), "s3cret") {
@@ -120,7 +120,7 @@ func TestFailuresAreToldApartAndHoldNoSecret(t *testing.T) {
 }
 
 func TestAFileIsDownloadedOnceAndAgainIfItIsDamaged(t *testing.T) {
-	store := Store{t.TempDir()}
+	store := Store{Dir: t.TempDir()}
 	locate, ranges := serve(t, whole)
 	var group sync.WaitGroup
 	for range 4 {
@@ -134,7 +134,7 @@ func TestAFileIsDownloadedOnceAndAgainIfItIsDamaged(t *testing.T) {
 }
 
 func TestTakeStoresAFileUnderItsDigest(t *testing.T) {
-	store := Store{t.TempDir()}
+	store := Store{Dir: t.TempDir()}
 	locate, _ := serve(t, half, whole)
 	address, _ := locate()
 	if got, err := store.Take(t.Context(), address); got != sum || err != nil {
@@ -147,7 +147,7 @@ func TestCancellingEndsTheRetries(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	locate, ranges := serve(t, func(w http.ResponseWriter, _ *http.Request) { cancel(); w.WriteHeader(http.StatusBadGateway) })
-	if _, err := (Store{t.TempDir()}).Get(ctx, sum, locate); !errors.Is(err, context.Canceled) || len(ranges()) != 1 {
+	if _, err := (Store{Dir: t.TempDir()}).Get(ctx, sum, locate); !errors.Is(err, context.Canceled) || len(ranges()) != 1 {
 		t.Errorf("after %d tries: %v", len(ranges()), err)
 	}
 }

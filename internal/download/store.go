@@ -9,24 +9,26 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/filelock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/redact"
+	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )
 
 // ErrChecksum means that the file arrived whole, and is another than the one asked for.
 var ErrChecksum = errors.New("wrong checksum")
 
 // Store is a folder of files, each named after its SHA-256.
-type Store struct{ Dir string }
+type Store struct {
+	Dir    string
+	claims *claims
+}
 
 // Get returns the path of the file with the given digest, and downloads it if the store has no sound copy.
 func (s Store) Get(ctx context.Context, digest string, locate func() (address string, err error)) (string, error) {
 	path := filepath.Join(s.Dir, digest)
+	s.Use(digest)
 	if found, _ := digestOf(path); found == digest {
-		// The time says when the file was last of use. A cache that cannot be written still serves.
-		_ = os.Chtimes(path, time.Time{}, time.Now())
 		return path, nil
 	}
 	if err := os.MkdirAll(s.Dir, 0o755); err != nil {
@@ -64,11 +66,11 @@ func (s Store) Take(ctx context.Context, address string) (string, error) {
 	if err := os.MkdirAll(s.Dir, 0o755); err != nil {
 		return "", err
 	}
-	dir, err := os.MkdirTemp(s.Dir, "new-*.part")
+	dir, remove, err := tempdir.New(s.Dir, "download")
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(dir)
+	defer remove()
 	part := filepath.Join(dir, "file")
 	if err := retry(ctx, address, func() error { return resume(ctx, address, part) }); err != nil {
 		return "", err
@@ -77,6 +79,7 @@ func (s Store) Take(ctx context.Context, address string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	s.Use(digest)
 	return digest, os.Rename(part, filepath.Join(s.Dir, digest))
 }
 

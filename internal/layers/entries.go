@@ -10,16 +10,12 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/hpcimage/packer-plugin-hpc/internal/filelock"
+	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )
 
 // KeyShape matches a layer's key.
 var KeyShape = regexp.MustCompile(`^[0-9a-f]{64}$`)
-
-// ErrInUse means that a running build stands on the layer.
-var ErrInUse = errors.New("a build is using it")
 
 // NameOf gives the step that made a cached layer.
 func NameOf(dir string) string {
@@ -27,37 +23,17 @@ func NameOf(dir string) string {
 	return r.Name
 }
 
-// hold marks a layer as in use until the file is closed.
-func hold(dir string) (*os.File, error) {
-	file, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	if err := unix.Flock(int(file.Fd()), unix.LOCK_SH); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
-}
-
 // Remove takes a layer out of the cache, unless a build is making or using it.
 func Remove(dir string) error {
 	release, err := filelock.Try(dir + ".lock")
 	if errors.Is(err, filelock.ErrHeld) {
-		return ErrInUse
+		return tempdir.ErrInUse
 	}
 	if err != nil {
 		return err
 	}
 	defer release()
-	file, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
-		return ErrInUse
-	}
-	return os.RemoveAll(dir)
+	return tempdir.RemoveIdle(dir)
 }
 
 // A CI system's cache keeps neither owners nor attributes nor devices, and a layer needs all three.
@@ -65,7 +41,7 @@ var tarFlags = []string{"--use-compress-program", "zstd -T0 -1", "--numeric-owne
 
 // Pack writes a layer as one file.
 func Pack(ctx context.Context, dir, file string) error {
-	held, err := hold(dir)
+	held, err := tempdir.Hold(dir)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/namespace"
+	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )
 
 func TestMain(m *testing.M) {
@@ -170,7 +171,7 @@ func TestALayerInUseIsNotRemoved(t *testing.T) {
 	s := start(t, t.TempDir())
 	add(t, s, Spec{Name: "base"}, writes("file", "x"))
 	dir := s.lower[0].dir
-	if err := Remove(dir); !errors.Is(err, ErrInUse) {
+	if err := Remove(dir); !errors.Is(err, tempdir.ErrInUse) {
 		t.Fatalf("got %v", err)
 	}
 	must(t, errors.Join(s.Close(), Remove(dir)))

@@ -22,6 +22,8 @@ type Stack struct {
 	// layered is false where nothing is cached, and the tree is a plain folder.
 	layered bool
 	lower   []layer
+	// awaited holds the cached layers that later steps are going to stand on.
+	awaited []*os.File
 	// key is that of the last of height layers.
 	key     string
 	height  int
@@ -50,24 +52,13 @@ func New(ctx context.Context, cache string, layered bool) (*Stack, error) {
 	defer release()
 	sweep(work)
 	s := &Stack{cache: cache, layered: layered}
-	if s.scratch, err = os.MkdirTemp(work, ""); err != nil {
+	if s.scratch, err = os.MkdirTemp(work, scratchPrefix); err != nil {
 		return nil, err
 	}
 	if s.release, err = filelock.Acquire(ctx, filepath.Join(s.scratch, "lock"), nil); err != nil {
 		return nil, err
 	}
 	return s, os.Mkdir(s.tree(), 0o755)
-}
-
-func sweep(work string) {
-	entries, _ := os.ReadDir(work)
-	for _, entry := range entries {
-		dir := filepath.Join(work, entry.Name())
-		if release, err := filelock.Try(filepath.Join(dir, "lock")); err == nil {
-			_ = os.RemoveAll(dir)
-			release()
-		}
-	}
 }
 
 // Scratch is a folder that lasts as long as the build.
@@ -140,6 +131,9 @@ func (s *Stack) Close() error {
 	defer s.release()
 	for _, l := range s.lower {
 		defer l.held.Close()
+	}
+	for _, held := range s.awaited {
+		defer held.Close()
 	}
 	if err := s.unmount(); err != nil {
 		return err
