@@ -85,7 +85,7 @@ func (p Provisioner) during(title string, work func() error) error {
 
 // extract streams a tar archive into a folder. The machine's own tar unpacks it,
 // so that a link in the image is followed within the image and never onto the host.
-func (p Provisioner) extract(ctx context.Context, dir string, write func(io.Writer) error) error {
+func (p Provisioner) extract(ctx context.Context, dir string, write func(io.Writer) error, options ...string) error {
 	reader, writer := io.Pipe()
 	written := make(chan error, 1)
 	go func() {
@@ -93,7 +93,7 @@ func (p Provisioner) extract(ctx context.Context, dir string, write func(io.Writ
 		writer.CloseWithError(err)
 		written <- err
 	}()
-	_, err := p.run(ctx, reader, "sh", "-ec", `umask 022; mkdir -p "$0"; exec tar -xpf - -C "$0" --warning=no-timestamp`, dir)
+	_, err := p.run(ctx, reader, append([]string{"sh", "-ec", `umask 022; mkdir -p "$0"; exec tar -xpf - -C "$0" --warning=no-timestamp "$@"`, dir}, options...)...)
 	reader.Close()
 	if cause := <-written; cause != nil && !errors.Is(cause, io.ErrClosedPipe) {
 		return cause

@@ -3,11 +3,8 @@ package provisioners
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/archive"
-	"github.com/hpcimage/packer-plugin-hpc/internal/conda"
 	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
 )
 
@@ -91,25 +88,4 @@ func (p Provisioner) act(ctx context.Context, a Action) error {
 	default:
 		return p.write(ctx, a.Write...)
 	}
-}
-
-func (p Provisioner) unpack(ctx context.Context, u Unpack) error {
-	// Only the builder can have done this, since there was nothing to run a command in.
-	if u.File.Format == lock.Base {
-		return nil
-	}
-	path, err := p.Fetch(ctx, u.File)
-	if err != nil {
-		return err
-	}
-	err = p.extract(ctx, u.Prefix, func(out io.Writer) error {
-		if u.File.Format == lock.Conda {
-			return conda.Unpack(out, path, u.Prefix, u.Exclude)
-		}
-		return archive.Unpack(out, path, u.Strip)
-	})
-	if err != nil {
-		return fmt.Errorf("unpacking %s: %w", u.File.Name, err)
-	}
-	return nil
 }
