@@ -13,17 +13,22 @@ func lockCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lock STACK",
 		Short: "Resolve a stack to the newest files that it allows, and record them beside it",
-		Example: "  hpcimage lock templates/local/debian-13.hcl\n  hpcimage lock stack.hcl --update kernel\n" +
+		Example: "  hpcimage lock templates/local/debian-13.hcl\n  hpcimage lock stack.hcl --update kernel\n  hpcimage lock stack.hcl --check\n" +
 			"  hpcimage lock stack.hcl --mirror debian=https://mirror.example/debian",
 		Args: cobra.ExactArgs(1),
 	}
 	request := lockFlags(cmd)
 	update := cmd.Flags().StringSlice("update", nil, "move only this `RECIPE`, and what it must")
+	check := cmd.Flags().Bool("check", false, "change nothing, use no network, and exit with 1 if the lock is stale or missing")
+	cmd.MarkFlagsMutuallyExclusive("check", "update")
 	jsonFlag(cmd, "the resolved variant")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		r, _, err := request(args[0])
 		if err != nil {
 			return err
+		}
+		if *check {
+			return checkLock(cmd, r)
 		}
 		r.Update, r.Renew = *update, len(*update) == 0
 		pinned, err := lock.Pin(cmd.Context(), r)
@@ -33,6 +38,17 @@ func lockCommand() *cobra.Command {
 		return show(cmd, pinned.Variant, describeLock(pinned))
 	}
 	return cmd
+}
+
+func checkLock(cmd *cobra.Command, r lock.Request) error {
+	variant, lacking, err := lock.Check(r)
+	if err != nil {
+		return err
+	}
+	if lacking != nil {
+		r.Say("This release's catalog also needs " + strings.Join(lacking, ", ") + ". The next build or fetch adds that to the lock, and moves nothing else.")
+	}
+	return show(cmd, variant, fmt.Sprintf("%s is fresh: it pins %d files\n", lock.PathFor(r.Stack.Path), len(variant.Files)))
 }
 
 func describeLock(p lock.Pinned) string {

@@ -1,6 +1,7 @@
 package apt
 
 import (
+	"context"
 	"regexp"
 	"slices"
 )
@@ -27,4 +28,25 @@ func (k kept) release(reasons string) bool {
 		delete(k, name)
 	}
 	return len(k) < before
+}
+
+var unmetPackage = regexp.MustCompile(`(\S+) : |Depends: (\S+)`)
+
+// goBack takes one of the new packages that a failure names to its next older version, and reports whether any has one.
+// apt itself tries only the newest, which may insist on newer versions of the held ones.
+func (s state) goBack(ctx context.Context, k kept, held map[string]string, reasons string) bool {
+	for _, m := range slices.Backward(unmetPackage.FindAllStringSubmatch(reasons, -1)) {
+		name := m[1] + m[2]
+		if held[name] != "" {
+			continue
+		}
+		// After a failure there are no offers, and the caller reports the solver's reasons.
+		out, _ := s.run(ctx, "apt-cache", "madison", name)
+		offers, _ := readOffers(out)
+		if next := max(slices.Index(offers[name], k[name]), 0) + 1; next < len(offers[name]) {
+			k[name] = offers[name][next]
+			return true
+		}
+	}
+	return false
 }

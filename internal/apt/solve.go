@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -17,6 +16,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/redact"
 	"github.com/hpcimage/packer-plugin-hpc/internal/solver"
+	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 
@@ -32,11 +32,11 @@ type Request struct {
 
 // Solve returns the whole closure of the steps' packages, each under the first step that needs it.
 func Solve(ctx context.Context, r Request) ([]solver.Package, error) {
-	dir, err := os.MkdirTemp("", "hpcimage-apt-")
+	dir, remove, err := tempdir.New("", "apt")
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
+	defer remove()
 	all, err := newState(filepath.Join(dir, "all"), r.Arch)
 	if err != nil {
 		return nil, err
@@ -98,7 +98,7 @@ func (s state) solve(ctx context.Context, r Request, loose []solver.Package) (re
 			return requests, closure, err
 		}
 		var unmet *solver.Unmet
-		if !errors.As(err, &unmet) || !keep.release(unmet.Reasons) {
+		if !errors.As(err, &unmet) || r.Hold && !s.goBack(ctx, keep, r.Keep, unmet.Reasons) || !r.Hold && !keep.release(unmet.Reasons) {
 			return nil, nil, err
 		}
 	}

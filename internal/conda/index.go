@@ -34,6 +34,11 @@ type Package struct {
 	SHA256      string   `json:"sha256"`
 }
 
+// Locked is what a lock knows of a package. Its file is called NAME-VERSION-BUILD.conda.
+func Locked(name, version, path string) Package {
+	return Package{Path: path, Name: name, Version: version, Build: strings.TrimSuffix(path[strings.LastIndex(path, "-")+1:], ".conda")}
+}
+
 // Index holds the builds of the packages that were asked for.
 type Index []Package
 

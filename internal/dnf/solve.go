@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/solver"
+	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )
 
 // Request is what Solve is asked.
@@ -25,11 +26,11 @@ type Request struct {
 
 // Solve returns the whole closure of the steps' packages, each under the first step that needs it.
 func Solve(ctx context.Context, r Request) ([]solver.Package, error) {
-	dir, err := os.MkdirTemp("", "hpcimage-dnf-")
+	dir, remove, err := tempdir.New("", "dnf")
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
+	defer remove()
 	q, err := r.prepare(ctx, dir)
 	if err != nil {
 		return nil, err
@@ -55,7 +56,7 @@ func Solve(ctx context.Context, r Request) ([]solver.Package, error) {
 			return nil, err
 		case solution.Unmet == "":
 			return r.locate(ctx, q.Indexes, solution.Packages)
-		case !r.release(solution.Unmet):
+		case r.Hold || !r.release(solution.Unmet):
 			return nil, solver.Unsolvable(solution.Unmet)
 		}
 	}

@@ -14,7 +14,7 @@ def load(question):
     conf.arch = conf.basearch = "x86_64"
     conf.releasever = question["release"]
     conf.module_platform_id = "platform:el" + question["release"]
-    for index in question["indexes"]:
+    for index in question["indexes"] or []:
         base.repos.add_new_repo(
             index["id"], conf, baseurl=["file://" + index["dir"]], skip_if_unavailable=False,
             excludepkgs=index["exclude"] or [], module_hotfixes=index["hotfixes"])

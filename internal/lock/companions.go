@@ -54,7 +54,7 @@ func (p Pinned) Companions(ctx context.Context, installed map[string]Installed) 
 func (p Pinned) isDownload(f File) bool {
 	for _, step := range p.Plan.Steps {
 		for _, want := range step.Downloads {
-			if want.Repository == f.Repository && want.Path == f.Path {
+			if want.Prefix == "" && want.Name == f.Name {
 				return true
 			}
 		}

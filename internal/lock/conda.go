@@ -11,23 +11,12 @@ import (
 )
 
 func (r resolver) conda(ctx context.Context) (files []File, absent []string, err error) {
-	var steps []recipes.Step
-	for _, step := range r.Plan.Steps {
-		if !r.keep || slices.Contains(r.move, step.Recipe) {
-			steps = append(steps, step)
-			continue
-		}
-		files = append(files, r.Before.Of(step.Recipe, Conda)...)
-		for _, want := range step.Conda {
-			if slices.Contains(r.Before.Absent, want.Name) {
-				absent = append(absent, want.Name)
-			}
-		}
-	}
 	names := map[string][]string{}
-	for _, step := range steps {
+	for _, step := range r.Plan.Steps {
 		for _, want := range step.Conda {
-			names[want.Repository] = append(names[want.Repository], want.Name)
+			if _, kept := r.kept(step.Recipe, Conda, want.Name, ""); !kept && !r.staysAbsent(step.Recipe, want) {
+				names[want.Repository] = append(names[want.Repository], want.Name)
+			}
 		}
 	}
 	indexes := map[string]conda.Index{}
@@ -40,9 +29,21 @@ func (r resolver) conda(ctx context.Context) (files []File, absent []string, err
 			return nil, nil, fmt.Errorf("reading the index of %s: %w", repository, err)
 		}
 	}
-	for _, step := range steps {
+	for _, step := range r.Plan.Steps {
 		var siblings []conda.Package
 		for _, want := range step.Conda {
+			if f, kept := r.kept(step.Recipe, Conda, want.Name, ""); kept {
+				files, siblings = append(files, f), append(siblings, conda.Locked(f.Name, f.Version, f.Path))
+			}
+		}
+		for _, want := range step.Conda {
+			if _, kept := r.kept(step.Recipe, Conda, want.Name, ""); kept {
+				continue
+			}
+			if r.staysAbsent(step.Recipe, want) {
+				absent = append(absent, want.Name)
+				continue
+			}
 			p, err := indexes[want.Repository].Choose(want.Name, want.Version, want.CUDA, siblings)
 			switch {
 			case err != nil && want.Optional:
@@ -58,4 +59,8 @@ func (r resolver) conda(ctx context.Context) (files []File, absent []string, err
 		}
 	}
 	return files, absent, nil
+}
+
+func (r resolver) staysAbsent(step string, want recipes.Conda) bool {
+	return r.keep && want.Optional && !slices.Contains(r.move, step) && slices.Contains(r.Before.Absent, want.Name)
 }

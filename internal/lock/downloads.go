@@ -30,13 +30,23 @@ func (r resolver) downloads(ctx context.Context) (files []File, err error) {
 	return files, nil
 }
 
+func formatOf(want recipes.Download) string {
+	if want.Prefix == "" {
+		return path.Ext(want.Path)[1:]
+	}
+	return Archive
+}
+
 func (r resolver) download(ctx context.Context, step string, want recipes.Download) (File, error) {
 	f := File{
-		Step: step, Format: Archive, Name: want.Name, Version: want.Version, Repository: want.Repository, Path: want.Path,
+		Step: step, Format: formatOf(want), Name: want.Name, Version: want.Version, Repository: want.Repository, Path: want.Path,
 		SHA256: want.SHA256, FirstSeen: want.SHA256 == "",
 	}
-	if want.Prefix == "" {
-		f.Format = path.Ext(want.Path)[1:]
+	if old, kept := r.kept(step, f.Format, f.Name, f.Path); kept {
+		if old.Path == f.Path && !f.FirstSeen && old.SHA256 != f.SHA256 {
+			r.say(fmt.Sprintf("The catalog now gives another checksum for %s than the lock. To take the catalog's, run: %s --update %s", path.Base(f.Path), r.Renew, step))
+		}
+		return old, nil
 	}
 	// A released file does not change, so a new lock does not take the server's word a second time.
 	same := func(old File) bool { return old.Repository == f.Repository && old.Path == f.Path }

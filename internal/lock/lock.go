@@ -17,7 +17,8 @@ import (
 	"time"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/atomicfile"
-	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
+	"github.com/hpcimage/packer-plugin-hpc/internal/textfile"
+	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 
 // Schema is the version of the lock format.
@@ -32,10 +33,12 @@ type Lock struct {
 // Variant is one resolution of a stack.
 type Variant struct {
 	Vars map[string]string `json:"vars,omitempty"`
-	// Wants digests what each recipe asked for. When it differs, the variant is stale.
+	// Wants digests what each recipe asked for.
 	Wants map[string]string `json:"wants"`
-	OS    string            `json:"os"`
-	Arch  string            `json:"arch"`
+	// Stack is the user's share in Wants. The first release did not record it.
+	Stack *recipes.Selection `json:"stack,omitempty"`
+	OS    string             `json:"os"`
+	Arch  string             `json:"arch"`
 	// Kernel is the release that the image boots, as uname -r prints it.
 	Kernel string `json:"kernel"`
 	// Versions holds the exact version for each recipe that takes one.
@@ -64,6 +67,8 @@ type File struct {
 	SHA256     string `json:"sha256"`
 	// FirstSeen says that no checksum is published, so that SHA256 is only that of the first download.
 	FirstSeen bool `json:"first_seen,omitempty"`
+	// Added is when the file was resolved, if that was later than the rest of its variant.
+	Added time.Time `json:"added,omitzero"`
 }
 
 // The formats of locked files.
@@ -108,17 +113,16 @@ func Read(path string) (Lock, error) {
 	}
 	var l Lock
 	if err == nil {
-		err = json.Unmarshal(data, &l)
+		data, err = textfile.Decode("the lock", data)
 	}
-	var syntax *json.SyntaxError
-	if errors.As(err, &syntax) {
-		path = fmt.Sprintf("%s:%d", path, 1+strings.Count(string(data[:syntax.Offset]), "\n"))
+	if err == nil {
+		err = json.Unmarshal(data, &l)
 	}
 	if err == nil {
 		err = l.check()
 	}
 	if err != nil {
-		return Lock{}, exit.With(exit.Usage, fmt.Errorf("%s: %w\nRestore the lock, or remove it to have a new one made.", path, err))
+		return Lock{}, unreadable(path, data, l.Schema, err)
 	}
 	return l, nil
 }

@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/download"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
@@ -403,7 +406,8 @@ func TestADamagedLockIsRefused(t *testing.T) {
 	sum := strings.Repeat("0", 64)
 	for text, want := range map[string]string{
 		"{\n\"schema\": 1,\n<<<<<<< HEAD\n":        "lock.json:3",
-		`{"schema": 2}`:                            "schema 2",
+		" \n":                                      "is empty",
+		"{\n\"schema\": 1,\n\"variants\": 7}":      "lock.json:3: variants cannot be a JSON number",
 		fmt.Sprintf(entry, "6.1\nboot", sum, "a"):  "kernel's release",
 		fmt.Sprintf(entry, "6.1", "../../a", "a"):  "entry of a",
 		fmt.Sprintf(entry, "6.1", sum, "../other"): "entry of a",
@@ -414,6 +418,47 @@ func TestADamagedLockIsRefused(t *testing.T) {
 		}
 		_, err := Read(path)
 		wantError(t, err, exit.Usage, want, "Restore the lock")
+	}
+}
+
+func TestALockOpensHoweverItWasSaved(t *testing.T) {
+	const fixture = "testdata/first-apt.lock.json"
+	clean, err := os.ReadFile(fixture)
+	want, readErr := Read(fixture)
+	if err != nil || readErr != nil {
+		t.Fatal(err, readErr)
+	}
+	windows := bytes.ReplaceAll(clean, []byte("\n"), []byte("\r\n"))
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(windows)
+	for name, text := range map[string][]byte{
+		"with a byte order mark": append([]byte("\xef\xbb\xbf"), clean...), "with CRLF": windows, "by PowerShell": wide,
+		"with more than a typed file may hold": append(bytes.Repeat([]byte(" "), 5<<20), clean...),
+	} {
+		path := t.TempDir() + "/lock.json"
+		if err := os.WriteFile(path, text, 0o644); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := Read(path); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestNoAdviceCostsThePins(t *testing.T) {
+	for text, want := range map[string]string{
+		"{\r\n<<<<<<< HEAD\r\n=======\r\n>>>>>>> other\r\n}": "lock.json:2: the lock has the markers of a merge conflict",
+		`{"schema": 2, "variants": {}}`:                      "Use a newer release",
+		`{"schema": 1, "vari`:                                "Restore the lock",
+		"{\x00}\x00":                                         "save it as UTF-8",
+	} {
+		path := t.TempDir() + "/lock.json"
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		_, err := Read(path)
+		if wantError(t, err, exit.Usage, want); strings.Contains(err.Error(), "remove") {
+			t.Error(err)
+		}
 	}
 }
 

@@ -29,8 +29,14 @@ func (r resolver) packages(ctx context.Context, downloads []File) (files []File,
 			FirstSeen: slices.ContainsFunc(downloads, func(f File) bool { return f.FirstSeen && f.SHA256 == p.SHA256 }),
 		}
 	}
-	request := solver.Request{Steps: r.Plan.Steps, Keep: map[string]string{}, Move: r.move, Extra: r.extra}
-	request.Fetch = func(p solver.Package) (string, error) { return r.Fetch(ctx, fileOf(p)) }
+	request := solver.Request{Steps: r.Plan.Steps, Keep: map[string]string{}, Move: r.move, Extra: r.extra, Hold: r.hold}
+	request.Fetch = func(p solver.Package) (string, error) {
+		// The lock's own entry knows which snapshot has the file.
+		if i := slices.IndexFunc(downloads, func(f File) bool { return f.SHA256 == p.SHA256 }); i >= 0 {
+			return r.Fetch(ctx, downloads[i])
+		}
+		return r.Fetch(ctx, fileOf(p))
+	}
 	for _, f := range downloads {
 		if f.Format == format {
 			request.Loose = append(request.Loose, solver.Package{Step: f.Step, Name: f.Name, Repository: f.Repository, Path: f.Path, Size: f.Size, SHA256: f.SHA256})
@@ -53,7 +59,7 @@ func (r resolver) packages(ctx context.Context, downloads []File) (files []File,
 }
 
 func (r resolver) apt(ctx context.Context, request solver.Request) (packages []solver.Package, kernel string, err error) {
-	sources, err := sourcesOf[apt.Source](ctx, r.Pinned)
+	sources, err := sourcesOf[apt.Source](ctx, r)
 	if err != nil {
 		return nil, "", err
 	}
@@ -65,7 +71,7 @@ func (r resolver) apt(ctx context.Context, request solver.Request) (packages []s
 }
 
 func (r resolver) dnf(ctx context.Context, request solver.Request) (packages []solver.Package, kernel string, err error) {
-	sources, err := sourcesOf[dnf.Source](ctx, r.Pinned)
+	sources, err := sourcesOf[dnf.Source](ctx, r)
 	if err != nil {
 		return nil, "", err
 	}
@@ -80,12 +86,12 @@ func (r resolver) dnf(ctx context.Context, request solver.Request) (packages []s
 }
 
 // sourcesOf finds the addresses of the repositories that the OS's package manager reads.
-func sourcesOf[Source apt.Source | dnf.Source](ctx context.Context, p Pinned) (sources []Source, err error) {
-	for _, repository := range p.Repositories() {
-		if repository.Type != p.Plan.OS.Packaging {
+func sourcesOf[Source apt.Source | dnf.Source](ctx context.Context, r resolver) (sources []Source, err error) {
+	for _, repository := range r.Repositories() {
+		if r.offline || repository.Type != r.Plan.OS.Packaging {
 			continue
 		}
-		address, err := p.Mirrors.Address(ctx, repository.Name)
+		address, err := r.Mirrors.Address(ctx, repository.Name)
 		if err != nil {
 			return nil, err
 		}

@@ -2,7 +2,10 @@ package lock
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -44,61 +47,117 @@ type Pinned struct {
 }
 
 // Pin returns the variant from the stack's lock, and resolves and stores it if it is not there yet.
+// It adds to a variant what a newer catalog needs.
 func Pin(ctx context.Context, r Request) (Pinned, error) {
-	p, err := r.prepare()
-	if err != nil {
-		return Pinned{}, err
-	}
 	// The lock file is replaced when it is written, so the stack's file is what matrix cells queue on.
 	release, err := filelock.Acquire(ctx, r.Stack.Path, func() { r.Say("Waiting for another build that is resolving this stack") })
 	if err != nil {
 		return Pinned{}, err
 	}
 	defer release()
-	path := PathFor(r.Stack.Path)
-	l, err := Read(path)
+	l, err := Read(PathFor(r.Stack.Path))
 	if err != nil {
 		return Pinned{}, err
 	}
-
-	wants, own := wantsOf(p.Plan), l.index(r.Vars)
-	if own >= 0 {
-		p.Before = l.Variants[own]
+	found := l.find(r)
+	if r.Renew || r.Update != nil || found == nil {
+		return r.resolve(ctx, l, found)
 	}
-	stale := p.Before.stale(p.Plan, wants)
-	twin := slices.IndexFunc(l.Variants, func(v Variant) bool { return v.stale(p.Plan, wants) == nil })
-	asked := r.Renew || r.Update != nil
-	switch {
-	case asked || own < 0 && twin < 0:
-		r.Say("Resolving " + r.Stack.Path)
-		keep := !r.Renew && !slices.Contains(stale, systemKey)
-		if p.Variant, err = (resolver{Pinned: p, keep: keep, move: slices.Concat(r.Update, stale)}).resolve(ctx); err != nil {
-			return Pinned{}, err
-		}
-		if !r.Renew {
-			p.Variant.BaseImages = p.Before.BaseImages
-		}
-	case own < 0:
-		p.Variant = l.Variants[twin]
-	case len(stale) > 0:
-		return Pinned{}, p.staleError(path, stale)
-	default:
-		p.Variant = p.Before
-	}
-	p.Variant.Vars, p.Variant.Wants = r.Vars, wants
-	if p.Plan, err = r.Stack.PlanAt(r.Vars, p.Variant.Versions); err != nil {
+	p, err := r.open(found)
+	if err != nil {
 		return Pinned{}, err
 	}
-	if r.Try == nil && (asked || own < 0) {
-		l.put(p.Variant)
-		err = l.Write(path)
+	if p.Variant, err = (resolver{Pinned: p, keep: true}).complete(ctx); err != nil {
+		return Pinned{}, err
+	}
+	if p, err = p.pinned(found.stack, r); err != nil || found.own && p.Variant.sameAs(p.Before) {
+		return p, err
+	}
+	// A checkout that cannot be written has served so far, and a new release is no reason for it to stop.
+	if err := p.save(l, found.stack, r); err != nil && found.own {
+		r.Say(fmt.Sprintf("The additions are not stored, so the next build chooses them anew: %v", err))
+	} else if err != nil {
+		return Pinned{}, err
+	}
+	return p, nil
+}
+
+// Check tells whether a build would use the lock as it is, with no network and no change.
+// lacking names what the build would add for a newer catalog.
+func Check(r Request) (v Variant, lacking []string, err error) {
+	path := PathFor(r.Stack.Path)
+	l, err := Read(path)
+	if err != nil {
+		return v, nil, err
+	}
+	if found := l.find(r); found != nil {
+		p, err := r.open(found)
+		return p.Variant, p.lacking(), err
+	}
+	p, err := r.prepare(r.Stack, nil)
+	if err != nil {
+		return v, nil, err
+	}
+	reason := "has no variant for these variables"
+	if _, err := os.Stat(path); err != nil {
+		reason = "is missing"
+	}
+	return v, nil, exit.With(exit.Image, fmt.Errorf("%s %s\nRun: %s", path, reason, p.Renew))
+}
+
+// open plans the stack at the versions of a variant, unless that is stale.
+func (r Request) open(found *standing) (Pinned, error) {
+	versions := found.Versions
+	if found.stale != nil {
+		versions = nil
+	}
+	p, err := r.prepare(found.stack, versions)
+	if err == nil && found.stale != nil {
+		err = p.staleError(PathFor(r.Stack.Path), found.stale)
+	}
+	p.Before, p.Variant = found.Variant, found.Variant
+	if err == nil {
+		err = p.findMirrors(found.stack, r)
 	}
 	return p, err
 }
 
-func (r Request) prepare() (p Pinned, err error) {
+// resolve asks the repositories, and stores the result. found may be nil.
+func (r Request) resolve(ctx context.Context, l Lock, found *standing) (Pinned, error) {
+	if found == nil || !found.own {
+		found = &standing{stale: []string{systemKey}}
+	}
+	keep, move, stack := !r.Renew && !slices.Contains(found.stale, systemKey), slices.Concat(r.Update, found.stale), r.Stack
+	if keep {
+		defaults := maps.Clone(found.defaults)
+		maps.DeleteFunc(defaults, func(recipe string, _ map[string]json.RawMessage) bool { return slices.Contains(r.Update, recipe) })
+		stack = stack.WithDefaults(defaults)
+	}
+	p, err := r.prepare(stack, r.Try)
+	if err != nil {
+		return Pinned{}, err
+	}
+	if keep {
+		// What follows a default or a tried version has to move with it.
+		move = append(move, differing(wantsOf(found.stack.Requests(r.Vars)), wantsOf(p.Plan))...)
+	}
+	r.Say("Resolving " + r.Stack.Path)
+	p.Before = found.Variant
+	if p.Variant, err = (resolver{Pinned: p, keep: keep, move: move}).resolve(ctx); err != nil {
+		return Pinned{}, err
+	}
+	if !r.Renew {
+		p.Variant.BaseImages = p.Before.BaseImages
+	}
+	if p, err = p.pinned(stack, r); err == nil && r.Try == nil {
+		err = p.save(l, stack, r)
+	}
+	return p, err
+}
+
+func (r Request) prepare(stack *recipes.Stack, versions map[string]string) (p Pinned, err error) {
 	p = Pinned{Renew: shell.Join(append([]string{"hpcimage", "lock", r.Stack.Path}, varFlags(r.Vars)...)...), store: r.Store, say: r.Say}
-	if p.Plan, err = r.Stack.PlanAt(r.Vars, r.Try); err != nil {
+	if p.Plan, err = stack.PlanAt(r.Vars, versions); err != nil {
 		return p, err
 	}
 	for _, name := range r.Update {
@@ -108,6 +167,40 @@ func (r Request) prepare() (p Pinned, err error) {
 	}
 	p.Mirrors, err = mirror.NewSet(p.Plan, r.Mirrors)
 	return p, err
+}
+
+// findMirrors adds the repositories that locked files come from, and that a newer catalog's recipes no longer name.
+func (p *Pinned) findMirrors(stack *recipes.Stack, r Request) (err error) {
+	var more []string
+	for _, f := range p.Variant.Files {
+		if !slices.ContainsFunc(p.Plan.Repositories, func(known recipes.Repository) bool { return known.Name == f.Repository }) {
+			more = append(more, f.Repository)
+		}
+	}
+	if more != nil {
+		plan := p.Plan
+		plan.Repositories = slices.Concat(plan.Repositories, stack.Repositories(r.Vars, more))
+		p.Mirrors, err = mirror.NewSet(plan, r.Mirrors)
+	}
+	return err
+}
+
+// pinned puts the plan at the variant's exact versions. That counts as a use of its files, also for a build that finds every step in the cache.
+func (p Pinned) pinned(stack *recipes.Stack, r Request) (_ Pinned, err error) {
+	p.Variant.Vars = r.Vars
+	p.Plan, err = stack.PlanAt(r.Vars, p.Variant.Versions)
+	for _, f := range slices.Concat(BaseOf(p.Plan), p.Variant.Files) {
+		p.store.Use(f.SHA256)
+	}
+	return p, err
+}
+
+// save stores the variant, with what it has been made for.
+func (p *Pinned) save(l Lock, stack *recipes.Stack, r Request) error {
+	selection := stack.Selection(r.Vars)
+	p.Variant.Wants, p.Variant.Stack = wantsOf(stack.Requests(r.Vars)), &selection
+	l.put(p.Variant)
+	return l.Write(PathFor(r.Stack.Path))
 }
 
 func (p Pinned) recipes() (names []string) {

@@ -22,6 +22,8 @@ type resolver struct {
 	move []string
 	// extra holds packages beyond the stack's, with their versions.
 	extra map[string]string
+	// hold keeps every version that the lock held, and offline does without the repositories.
+	hold, offline bool
 }
 
 func (r resolver) resolve(ctx context.Context) (Variant, error) {
@@ -49,22 +51,65 @@ func (r resolver) resolve(ctx context.Context) (Variant, error) {
 		return Variant{}, err
 	}
 	v.Files = slices.Concat(packages, archives, slices.DeleteFunc(loose, func(f File) bool { return f.Format != Archive }))
-	order := map[string]int{}
-	for i, step := range plan.Steps {
-		order[step.Recipe] = i
+	for _, step := range plan.Steps {
 		if version := exactVersion(step, plan.OS, v.Files); version != "" {
 			v.Versions[step.Recipe] = version
 		}
 	}
-	slices.SortFunc(v.Files, func(a, b File) int { return cmp.Or(order[a.Step]-order[b.Step], cmp.Compare(a.Name, b.Name)) })
-	if v.Resolved = r.Before.Resolved; v.Resolved.IsZero() || Changes(r.Before.Files, v.Files) != nil {
-		v.Resolved = time.Now().UTC().Truncate(time.Second)
+	added := slices.ContainsFunc(r.Before.Files, func(f File) bool { return !f.Added.IsZero() })
+	if v.Resolved = r.Before.Resolved; v.Resolved.IsZero() || added || Changes(r.Before.Files, v.Files) != nil {
+		v.Resolved = now()
 	}
+	return r.finish(v)
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
+
+func (r resolver) finish(v Variant) (Variant, error) {
+	order := r.order()
+	slices.SortStableFunc(v.Files, func(a, b File) int { return cmp.Or(order[a.Step]-order[b.Step], cmp.Compare(a.Name, b.Name)) })
 	// A mirror has chosen these values, and they become names of files on this host.
 	if err := v.check(); err != nil {
 		return Variant{}, fmt.Errorf("a repository's index is damaged: %w\nTry another mirror.", err)
 	}
 	return v, nil
+}
+
+// order gives each step's place in the plan.
+func (p Pinned) order() map[string]int {
+	order := map[string]int{}
+	for i, step := range p.Plan.Steps {
+		order[step.Recipe] = i
+	}
+	return order
+}
+
+// kept finds the file that the lock held for a step's download or conda package, unless the step has to move.
+// A newer catalog may have given it another path, or given it to another recipe.
+func (r resolver) kept(step, format, name, path string) (File, bool) {
+	if !r.keep || slices.Contains(r.move, step) {
+		return File{}, false
+	}
+	for _, fits := range []func(File) bool{
+		func(f File) bool { return f.Step == step && f.Path == path },
+		func(f File) bool { return f.Step == step },
+		func(f File) bool { return format != Archive && format != Conda || !r.unpacks(f) },
+	} {
+		if i := slices.IndexFunc(r.Before.Files, func(f File) bool { return f.Format == format && f.Name == name && fits(f) }); i >= 0 {
+			f := r.Before.Files[i]
+			f.Step = step
+			return f, true
+		}
+	}
+	return File{}, false
+}
+
+// unpacks reports whether a file's own step still asks for it.
+func (p Pinned) unpacks(f File) bool {
+	return slices.ContainsFunc(p.Plan.Steps, func(step recipes.Step) bool {
+		return step.Recipe == f.Step && (slices.ContainsFunc(step.Conda, func(c recipes.Conda) bool { return c.Name == f.Name }) ||
+			slices.ContainsFunc(step.Downloads, func(d recipes.Download) bool { return d.Name == f.Name }))
+	})
 }
 
 // lead finds the first package that the recipe's own version chooses. It has no name if there is none.

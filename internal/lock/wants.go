@@ -2,7 +2,6 @@ package lock
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
@@ -50,25 +49,4 @@ func given(text string) []string {
 		return nil
 	}
 	return []string{text}
-}
-
-// stale names what asks for something else than the variant was made for, or is new or gone. wants are the plan's.
-func (v Variant) stale(plan recipes.Plan, wants map[string]string) []string {
-	stale := map[string]bool{}
-	for _, side := range []map[string]string{v.Wants, wants} {
-		for key := range side {
-			if v.Wants[key] != wants[key] {
-				stale[key] = true
-			}
-		}
-	}
-	// A version that chooses no package may be in no digest, and the lock's would replace it without a word.
-	for _, step := range plan.Steps {
-		if locked, has := v.Versions[step.Recipe]; has && locked != step.Version {
-			if _, name := lead(step, plan.OS); name == "" {
-				stale[step.Recipe] = true
-			}
-		}
-	}
-	return slices.Sorted(maps.Keys(stale))
 }

@@ -29,6 +29,8 @@ type Request struct {
 	// Keep holds an earlier lock's versions by package, and Move the recipes whose own packages may leave them.
 	Keep map[string]string
 	Move []string
+	// Hold lets nothing leave Keep. New packages then take an older version where their newest does not fit.
+	Hold bool
 	// Extra holds more packages with their versions. The last step gets those that are on offer.
 	Extra map[string]string
 }
