@@ -88,7 +88,7 @@ func contentOf(recipe recipes.Step, os recipes.OS, variant lock.Variant) []Actio
 		for _, f := range variant.Of(recipe.Recipe, format) {
 			if f.Name == name {
 				u.File = f
-				actions = append(actions, Action{Title: "Unpacking " + f.Name + " " + f.Version, Unpack: &u})
+				actions = append(actions, prepareLinks(), Action{Title: "Unpacking " + f.Name + " " + f.Version, Unpack: &u})
 			}
 		}
 	}

@@ -21,6 +21,9 @@ import (
 // linksPath lists the symbolic links that archives have made. Nothing else on a machine tells them from the OS's own.
 const linksPath = "/var/lib/hpcimage/links.json"
 
+// prepareLinks is part of the key of a step that unpacks, so that no layer is reused whose links are not on the list.
+func prepareLinks() Action { return Action{Run: []string{"mkdir", "-p", path.Dir(linksPath)}} }
+
 // origin is the archive that a link came from.
 type origin struct {
 	Name   string `json:"name"`
