@@ -32,9 +32,9 @@ func TestAPublishedImageAgainstALock(t *testing.T) {
 	sum := strings.Repeat("0", 64)
 	got := between(t, map[string]string{"out/manifest.json": published, "s.lock.json": `{"schema": 1, "variants": [{
 		"os": "debian-13", "kernel": "6.12.2", "versions": {"ucx": "1.19"}, "files": [
-		{"name": "new", "version": "1~rc", "path": "p", "sha256": "` + sum + `"},
-		{"name": "same", "version": "1", "path": "p", "sha256": "` + sum + `"},
-		{"name": "ucx", "version": "1.19", "path": "p", "sha256": "` + sum + `"}]}]}`}, "out", "s.lock.json")
+		{"name": "new", "version": "1~rc", "format": "deb", "path": "p", "sha256": "` + sum + `"},
+		{"name": "same", "version": "1", "format": "deb", "path": "p", "sha256": "` + sum + `"},
+		{"name": "ucx", "version": "1.19", "format": "deb", "path": "p", "sha256": "` + sum + `"}]}]}`}, "out", "s.lock.json")
 	want := strings.ReplaceAll(`### Components
 
 - 'kernel': '6.12.1' to '6.12.2'

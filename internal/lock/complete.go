@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -63,9 +64,11 @@ func (r resolver) completed(ctx context.Context) (v Variant, err error) {
 		}
 	}
 	v.Files = slices.Concat(packages, archives, slices.DeleteFunc(downloads, func(f File) bool { return f.Format != Archive }))
-	for i, f := range v.Files {
+	v.Added = map[string]time.Time{}
+	maps.Copy(v.Added, r.Before.Added)
+	for _, f := range v.Files {
 		if !slices.ContainsFunc(r.Before.Files, func(old File) bool { return old.SHA256 == f.SHA256 }) {
-			v.Files[i].Added = now()
+			v.Added[f.SHA256] = now()
 		}
 	}
 	v.Absent, v.Versions = absent, map[string]string{}

@@ -46,6 +46,8 @@ type Variant struct {
 	// Resolved is when the repositories last gave other files than before. It names the snapshot that has them all.
 	Resolved time.Time `json:"resolved,omitzero"`
 	Files    []File    `json:"files"`
+	// Added holds the times of the files that came later than Resolved, by their SHA256.
+	Added map[string]time.Time `json:"added,omitempty"`
 	// Absent names optional packages that their repository did not have.
 	Absent []string `json:"absent,omitempty"`
 	// BaseImages holds the exact versions of a cloud's images, by what was asked for.
@@ -67,8 +69,6 @@ type File struct {
 	SHA256     string `json:"sha256"`
 	// FirstSeen says that no checksum is published, so that SHA256 is only that of the first download.
 	FirstSeen bool `json:"first_seen,omitempty"`
-	// Added is when the file was resolved, if that was later than the rest of its variant.
-	Added time.Time `json:"added,omitzero"`
 }
 
 // The formats of locked files.
@@ -152,6 +152,10 @@ func (v Variant) check() error {
 	for _, f := range v.Files {
 		if !sha256Shape.MatchString(f.SHA256) || !filepath.IsLocal(f.Path) {
 			return fmt.Errorf("the entry of %s needs a sha256 and a path within its repository", f.Name)
+		}
+		// No step would install it.
+		if f.Name == "" || !slices.Contains([]string{Deb, RPM, Conda, Archive}, f.Format) {
+			return fmt.Errorf("the entry of %s needs a name, and deb, rpm, conda or archive as its format", f.Path)
 		}
 	}
 	return nil

@@ -406,6 +406,7 @@ func TestADamagedLockIsRefused(t *testing.T) {
 	sum := strings.Repeat("0", 64)
 	for text, want := range map[string]string{
 		"{\n\"schema\": 1,\n<<<<<<< HEAD\n":        "lock.json:3",
+		fmt.Sprintf(entry, "6.1", sum, "a"):        "as its format",
 		" \n":                                      "is empty",
 		"{\n\"schema\": 1,\n\"variants\": 7}":      "lock.json:3: variants cannot be a JSON number",
 		fmt.Sprintf(entry, "6.1\nboot", sum, "a"):  "kernel's release",
@@ -472,7 +473,7 @@ func TestAnUnsignedIndexCannotNameAFileOfTheHost(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	f.Add(`{"schema": 1, "variants": [{"kernel": "6.1", "files": [{"path": "a", "sha256": "` + strings.Repeat("0", 64) + `"}]}]}`)
+	f.Add(`{"schema": 1, "variants": [{"kernel": "6.1", "files": [{"name": "a", "format": "deb", "path": "a", "sha256": "` + strings.Repeat("0", 64) + `"}]}]}`)
 	f.Add("{\n<<<<<<< HEAD")
 	path := f.TempDir() + "/lock.json"
 	f.Fuzz(func(t *testing.T, text string) {

@@ -30,13 +30,7 @@ func (r resolver) packages(ctx context.Context, downloads []File) (files []File,
 		}
 	}
 	request := solver.Request{Steps: r.Plan.Steps, Keep: map[string]string{}, Move: r.move, Extra: r.extra, Hold: r.hold}
-	request.Fetch = func(p solver.Package) (string, error) {
-		// The lock's own entry knows which snapshot has the file.
-		if i := slices.IndexFunc(downloads, func(f File) bool { return f.SHA256 == p.SHA256 }); i >= 0 {
-			return r.Fetch(ctx, downloads[i])
-		}
-		return r.Fetch(ctx, fileOf(p))
-	}
+	request.Fetch = func(p solver.Package) (string, error) { return r.Fetch(ctx, fileOf(p)) }
 	for _, f := range downloads {
 		if f.Format == format {
 			request.Loose = append(request.Loose, solver.Package{Step: f.Step, Name: f.Name, Repository: f.Repository, Path: f.Path, Size: f.Size, SHA256: f.SHA256})

@@ -342,7 +342,7 @@ func (u *user) follows(changes string, steps map[string]string) {
 	}
 	wantChanges(t, p, changes)
 	for _, change := range Changes(p.Before.Files, p.Variant.Files) {
-		if !strings.Contains(fmt.Sprint(u.said), change.String()) || change.Before == "" && file(p, change.Name).Added.IsZero() {
+		if !strings.Contains(fmt.Sprint(u.said), change.String()) || change.Before == "" && p.Variant.Added[file(p, change.Name).SHA256].IsZero() {
 			t.Errorf("%s has no date, or the user was told only %q", change, u.said)
 		}
 	}
@@ -451,6 +451,18 @@ func TestOnlyTheUserMakesALockStale(t *testing.T) {
 		p.store = download.Store{Dir: t.TempDir()}
 		_, err := p.Fetch(t.Context(), file(p, "libgdrapi"))
 		must(t, err)
+	})
+	t.Run("a new repository's key is added", func(t *testing.T) {
+		u := w.user(t, "the first release")
+		w.Put("empty/key.asc", []byte(w.Key))
+		u.catalog = edits{`recipe "base" {`, fmt.Sprintf("repository \"novel\" {\ntype = \"apt\"\nurl = \"%s/empty\"\nsuites = [\"./\"]\nkey_path = \"key.asc\"\n}\n"+
+			"recipe \"base\" {\nrepositories = [\"novel\"]", w.URL)}.apply(t, u.catalog)
+		wantChanges(t, u.pin(Request{}), "[]")
+		u.offline(func() {
+			if keys := u.pin(Request{}).Variant.Keys; len(keys) != 1 || keys[0].Repository != "novel" {
+				t.Errorf("the keys are %v", keys)
+			}
+		})
 	})
 	t.Run("the shipped catalog", func(t *testing.T) {
 		u := w.user(t, "the first release")

@@ -56,8 +56,7 @@ func (r resolver) resolve(ctx context.Context) (Variant, error) {
 			v.Versions[step.Recipe] = version
 		}
 	}
-	added := slices.ContainsFunc(r.Before.Files, func(f File) bool { return !f.Added.IsZero() })
-	if v.Resolved = r.Before.Resolved; v.Resolved.IsZero() || added || Changes(r.Before.Files, v.Files) != nil {
+	if v.Resolved = r.Before.Resolved; v.Resolved.IsZero() || len(r.Before.Added) > 0 || Changes(r.Before.Files, v.Files) != nil {
 		v.Resolved = now()
 	}
 	return r.finish(v)
