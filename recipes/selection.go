@@ -171,9 +171,14 @@ func (s *Stack) over(c catalog, mistakes problems) *Stack {
 	return &other
 }
 
+// emptyCatalog has nothing that decides what is asked of repositories.
 func emptyCatalog() catalog {
-	return catalog{
-		recipes: map[string]func() *recipe{}, systems: map[string]OS{}, gpus: map[string]gpu{},
-		repositories: map[string]ownBlock{}, topologies: map[string]topology{},
-	}
+	c, _ := shippedCatalog()
+	c = c.clone()
+	c.sizes = nil
+	clear(c.recipes)
+	clear(c.systems)
+	clear(c.gpus)
+	clear(c.repositories)
+	return c
 }
