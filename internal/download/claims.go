@@ -65,7 +65,7 @@ func lockByte(file *os.File, digest string, command int, kind int16) error {
 
 // Remove removes a file, unless a process has claimed it.
 func (s Store) Remove(digest string) error {
-	return s.unclaimed(digest, func(path string) error { return os.Remove(path) })
+	return s.unclaimed(digest, os.Remove)
 }
 
 func (s Store) unclaimed(digest string, remove func(path string) error) error {

@@ -418,10 +418,10 @@ func TestOnlyTheUserMakesALockStale(t *testing.T) {
 					}
 					u.edit(cmp.Or(c.file, "stack.hcl"), c.edits)
 					_, _, err := Check(u.request(Request{}))
-					switch {
-					case c.stale == "":
+					switch c.stale {
+					case "":
 						must(t, err)
-					case c.stale == "base":
+					case "base":
 						// Nothing tells which of the shipped recipes' changes such a recipe has caused.
 						wantError(t, err, exit.Image, "is stale", "--update base")
 					default:
