@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
+	"github.com/hpcimage/packer-plugin-hpc/internal/stored"
 )
 
 const (
@@ -88,10 +89,7 @@ func (p Provisioner) readRecord(ctx context.Context) (record, error) {
 	if err != nil || text == "" {
 		return r, err
 	}
-	if err = json.Unmarshal([]byte(text), &r); err == nil && r.Schema != recordSchema {
-		err = fmt.Errorf("it has schema %d and this release reads schema %d", r.Schema, recordSchema)
-	}
-	if err != nil {
+	if _, err := stored.Decode([]byte(text), recordSchema, &r); err != nil {
 		return r, fmt.Errorf("reading the machine's %s: %w\nRemove it to have every step applied.", recordPath, err)
 	}
 	return r, nil

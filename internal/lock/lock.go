@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/atomicfile"
+	"github.com/hpcimage/packer-plugin-hpc/internal/stored"
 	"github.com/hpcimage/packer-plugin-hpc/internal/textfile"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
@@ -28,6 +29,8 @@ const Schema = 1
 type Lock struct {
 	Schema   int       `json:"schema"`
 	Variants []Variant `json:"variants"`
+
+	original stored.Original
 }
 
 // Variant is one resolution of a stack.
@@ -116,13 +119,13 @@ func Read(path string) (Lock, error) {
 		data, err = textfile.Decode("the lock", data)
 	}
 	if err == nil {
-		err = json.Unmarshal(data, &l)
+		l.original, err = stored.Decode(data, Schema, &l)
 	}
 	if err == nil {
 		err = l.check()
 	}
 	if err != nil {
-		return Lock{}, unreadable(path, data, l.Schema, err)
+		return Lock{}, unreadable(path, data, err)
 	}
 	return l, nil
 }
@@ -133,9 +136,6 @@ var (
 )
 
 func (l Lock) check() error {
-	if l.Schema != Schema {
-		return fmt.Errorf("the lock has schema %d and this release reads schema %d", l.Schema, Schema)
-	}
 	for _, v := range l.Variants {
 		if err := v.check(); err != nil {
 			return err
@@ -163,11 +163,11 @@ func (v Variant) check() error {
 
 // Write stores the lock.
 func (l Lock) Write(path string) error {
-	data, err := json.MarshalIndent(l, "", "  ")
+	data, err := stored.Encode(l, l.original)
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(path, append(data, '\n'))
+	return atomicfile.Write(path, data)
 }
 
 func (l Lock) index(vars map[string]string) int {

@@ -439,7 +439,7 @@ func TestALockOpensHoweverItWasSaved(t *testing.T) {
 		if err := os.WriteFile(path, text, 0o644); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := Read(path); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := Read(path); err != nil || !reflect.DeepEqual(got.Variants, want.Variants) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

@@ -10,12 +10,13 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/shell"
+	"github.com/hpcimage/packer-plugin-hpc/internal/stored"
 )
 
 var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|={7}|>{7}|\|{7})`)
 
 // unreadable says why a lock does not open. Its advice never costs the pins.
-func unreadable(path string, text []byte, schema int, cause error) error {
+func unreadable(path string, text []byte, cause error) error {
 	at, advice := -1, "Restore the lock from version control, or mend it: it alone holds the pins."
 	var syntax *json.SyntaxError
 	var kind *json.UnmarshalTypeError
@@ -27,12 +28,12 @@ func unreadable(path string, text []byte, schema int, cause error) error {
 		at, cause = marker[0], errors.New("the lock has the markers of a merge conflict")
 		advice = fmt.Sprintf("Restore the lock of one side whole, as with: %s\nThen `hpcimage lock STACK --check` names the recipes that have to be updated.",
 			shell.Join("git", "checkout", "--ours", "--", path))
-	case schema > Schema:
-		cause, advice = Lock{Schema: schema}.check(), "Use a newer release."
+	case errors.Is(cause, stored.ErrNewer):
+		advice = "Use a newer release."
 	case text != nil && len(bytes.TrimSpace(text)) == 0:
 		cause = errors.New("the lock is empty")
 	case errors.As(cause, &syntax):
-		at = int(syntax.Offset) - 1
+		at, cause = int(syntax.Offset)-1, syntax
 	case errors.As(cause, &kind) && kind.Field != "":
 		at, cause = int(kind.Offset)-1, fmt.Errorf("%s cannot be a JSON %s", kind.Field, kind.Value)
 	}

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )
 
 // askApt returns the host's own source of a repository, or nothing if it has none.
@@ -44,11 +46,11 @@ func firstAddress(text string) string {
 // askBootstrap finds a repository beside mmdebstrap's default mirror, for a host that runs another distribution.
 // mmdebstrap has no option that prints its default, so a hook copies its sources and stops it before it connects.
 func askBootstrap(ctx context.Context, codename, name string) (string, error) {
-	dir, err := os.MkdirTemp("", "hpcimage-mirror-")
+	dir, remove, err := tempdir.New("", "mirror")
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(dir)
+	defer remove()
 	cmd := exec.CommandContext(ctx, "mmdebstrap", "--mode=chrootless", "--skip=check/chrootless", "--variant=extract",
 		`--setup-hook=cat "$1"/etc/apt/sources.list "$1"/etc/apt/sources.list.d/* >"$1"/../sources; exit 1`,
 		codename, filepath.Join(dir, "tree"))

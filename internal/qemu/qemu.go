@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
 	"github.com/hpcimage/packer-plugin-hpc/internal/remote"
+	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )
 
 // Spec describes a guest. Only Disk, Format and Console are required.
@@ -71,12 +71,12 @@ func Start(ctx context.Context, spec Spec) (*Guest, error) {
 	if err != nil {
 		return nil, err
 	}
-	work, err := os.MkdirTemp("", "hpcimage-guest-")
+	work, remove, err := tempdir.New("", "guest")
 	if err != nil {
 		return nil, err
 	}
 	// QEMU holds its files open. Without names, neither they nor the host key can outlast it, however it ends.
-	defer os.RemoveAll(work)
+	defer remove()
 
 	login, err := prepare(ctx, work, plan)
 	if err != nil {

@@ -6,11 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/hpcimage/packer-plugin-hpc/internal/textfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/version"
 )
 
@@ -19,7 +16,7 @@ var ErrNewer = errors.New("a later release wrote it")
 
 // Decode reads a file that has to have this schema. Give its result to Encode when the file is written again.
 func Decode[T any](data []byte, schema int, into *T) (Original, error) {
-	data, err := io.ReadAll(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
+	data, err := textfile.Decode("the file", data)
 	if err != nil {
 		return "", err
 	}

@@ -145,3 +145,10 @@ func TestACacheExportIsImportedAndServesTheLock(t *testing.T) {
 	}
 	wantWhole(t, "the lock", original(t, "lab/lab.lock.json"), s.read("lab/lab.lock.json"))
 }
+
+func TestALockStaysFreshUntilItsStackChanges(t *testing.T) {
+	s := newSite(t)
+	s.hpcimage(0, "lock", "stack/site.hcl", "--check")
+	must(t, os.WriteFile(s.path("stack/site.hcl"), append(s.read("stack/site.hcl"), "use \"container-engine\" {}\n"...), 0o644))
+	s.hpcimage(1, "lock", "stack/site.hcl", "--check")
+}
