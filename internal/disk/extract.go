@@ -4,232 +4,145 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path"
-	"path/filepath"
-	"regexp"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hpcimage/packer-plugin-hpc/internal/disk/inode"
 )
 
-// Extract copies the system on a disk into an empty tree, without mounting it: the ext4 root, and the ext4 partitions
-// that its fstab names. Devices and sockets are left out. It needs room for the raw disk in scratch.
-func Extract(ctx context.Context, image, tree, scratch string) (err error) {
+const labelAttribute = "security.selinux"
+
+// Extract copies the system on a disk into an empty tree, without mounting it: the root, and the volumes that its fstab
+// names. What it cannot carry is an error, but for what a boot makes anew or cannot see, which it tells note.
+// It needs room for the raw disk in scratch.
+func Extract(ctx context.Context, image, tree, scratch string, note func(string)) (err error) {
 	format, err := FormatOf(ctx, image)
 	if err != nil {
 		return err
 	}
-	work, err := os.MkdirTemp(scratch, ".extract-")
+	d, err := open(ctx, image, format, scratch)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(work)) }()
-	target, err := os.OpenRoot(tree)
+	defer func() { err = errors.Join(err, d.close()) }()
+	s, err := d.findSystem(ctx)
 	if err != nil {
 		return err
 	}
-	defer target.Close()
-	if err := exposeRaw(ctx, image, format, work); err != nil {
+	if err := s.merge(ctx, note); err != nil {
 		return err
 	}
-	root, err := findRoot(ctx, work)
-	if errors.Is(err, ErrNoRoot) {
-		return fmt.Errorf("%w\nFor XFS or LVM, make a root archive of it: virt-tar-out -a DISK / base.tar", err)
-	}
-	if err == nil {
-		err = root.extract(ctx, target, ".")
-	}
-	if err != nil {
+	return placeAll(ctx, s.root, tree, note)
+}
+
+func placeAll(ctx context.Context, root *file, tree string, note func(string)) error {
+	var p placer
+	if err := (copier{dir: tree, special: p.makeSpecial, finish: p.finish}).copyAll(ctx, root); err != nil {
 		return err
 	}
-	// A system need not have one.
-	fstab, _ := target.ReadFile("etc/fstab")
-	mounts := fstabLine.FindAllStringSubmatch(string(fstab), -1)
-	slices.SortFunc(mounts, func(a, b []string) int { return strings.Compare(a[2], b[2]) })
-	for _, m := range mounts {
-		if m[2] == "boot/efi" {
-			continue
-		}
-		part, err := findPartition(ctx, work, strings.ReplaceAll(m[1], `"`, ""))
-		if err == nil {
-			err = part.extract(ctx, target, m[2])
-		}
-		if err != nil && !strings.Contains(m[3], "nofail") && !strings.Contains(m[3], "noauto") {
-			return fmt.Errorf("reading /%s, which the disk's fstab mounts: %w\nMake a root archive of it instead: virt-tar-out -a DISK / base.tar", m[2], err)
-		}
+	if p.devices > 0 {
+		note(fmt.Sprintf("Devices under /dev, which the kernel makes at each boot and this build may not, are left out: %d", p.devices))
+	}
+	if p.labels > 0 {
+		note(fmt.Sprintf("SELinux labels, which the image's policy gives anew and this build may not write, are left out: %d", p.labels))
+	}
+	delete(root.Attributes, labelAttribute)
+	// Enterprise Linux has 0555, which is the same to root.
+	if root.Mode|0o200 != unix.S_IFDIR|0o755 || root.UID != 0 || root.GID != 0 || len(root.Attributes) > 0 {
+		note(fmt.Sprintf("The folder / gets the mode 0755 and the owner 0:0, with no attributes. In the base it has %04o and %d:%d, with %q",
+			root.Mode&^unix.S_IFMT, root.UID, root.GID, slices.Sorted(maps.Keys(root.Attributes))))
 	}
 	return nil
 }
 
-var fstabLine = regexp.MustCompile(`(?m)^[ \t]*((?:[A-Z]+=|/dev/)\S+)[ \t]+/(\S+)(.*)`)
+// placer gives files all that they had on the disk. It counts the devices and labels that it has to leave out.
+type placer struct{ devices, labels int }
 
-// findPartition finds an ext4 file system by a UUID, LABEL, PARTUUID or PARTLABEL, as fstab writes them.
-func findPartition(ctx context.Context, work, name string) (ext4, error) {
-	table, err := sfdisk.run(ctx, work, "", "--dump", rawName)
-	if err != nil {
-		return ext4{}, err
+func (p *placer) makeSpecial(name, target string, f *file) (bool, error) {
+	err := unix.Mknod(target, f.Type()|0o600, int(unix.Mkdev(f.Major, f.Minor)))
+	switch {
+	case !errors.Is(err, unix.EPERM):
+		return true, err
+	case strings.HasPrefix(name, "/dev/"):
+		p.devices++
+		return false, nil
+	case f.Type() == unix.S_IFCHR && f.Major == 0 && f.Minor == 0:
+		return false, errors.New("it is a whiteout of overlayfs, which a cached layer cannot hold\n" + overlayAdvice)
 	}
-	kind, value, _ := strings.Cut(name, "=")
-	mark := map[string]string{"UUID": `Filesystem UUID: +%s$`, "LABEL": `Filesystem volume name: +%s$`, "PARTUUID": `uuid=%s`, "PARTLABEL": `name="%s"`}[kind]
-	for _, m := range regexp.MustCompile(`start= *(\d+).*`).FindAllStringSubmatch(table.stdout, -1) {
-		start, _ := strconv.ParseInt(m[1], 10, 64)
-		part := ext4{work, start * sectorSize}
-		out, _ := part.run(ctx, "stats -h\n")
-		if mark != "" && strings.Contains(out.stdout, "Filesystem UUID") && regexp.MustCompile("(?im)"+fmt.Sprintf(mark, regexp.QuoteMeta(value))).MatchString(m[0]+"\n"+out.stdout) {
-			return part, nil
-		}
-	}
-	return ext4{}, fmt.Errorf("no ext4 partition is %s", name)
+	return false, fmt.Errorf("it is a device, which this build may not make\n%s", rootAdvice)
 }
 
-// extract gives debugfs numbers alone, so that a name cannot become a command or a path on the host.
-// Its own rdump would also lose setuid bits, hard links and capabilities.
-func (e ext4) extract(ctx context.Context, target *os.Root, dir string) error {
-	nodes, err := e.list(ctx)
-	if err := errors.Join(err, target.MkdirAll(dir, 0o755)); err != nil {
-		return err
-	}
-	var script strings.Builder
-	for _, n := range nodes {
-		fmt.Fprintf(&script, "stat <%d>\n", n.inode)
-		if n.kind() != unix.S_IFDIR {
-			fmt.Fprintf(&script, "dump <%d> %[1]d\n", n.inode)
-		}
-	}
-	out, err := e.run(ctx, script.String())
-	if err != nil {
-		return err
-	}
-	stats := regexp.MustCompile(`(?m)^debugfs: stat <\d+>$`).Split(out.stdout, -1)[1:]
-	if len(stats) != len(nodes) {
-		return fmt.Errorf("the file system is damaged:\n%s", out.stderr)
-	}
-	first := map[int64]string{}
-	for i, n := range nodes {
-		name := path.Join(dir, n.path)
-		if earlier, linked := first[n.inode]; linked {
-			err = target.Link(earlier, name)
-		} else {
-			first[n.inode], err = name, e.place(ctx, target, name, n, stats[i])
-		}
-		if err != nil {
-			return fmt.Errorf("reading /%s from the disk: %w", name, err)
-		}
-	}
-	return ctx.Err()
-}
-
-var (
-	modified  = regexp.MustCompile(`(?m)^ *mtime: 0x([0-9a-f]+)`)
-	shortLink = regexp.MustCompile(`(?m)^Fast link dest: "(.*)"$`)
+const (
+	rootAdvice    = "Build as root, or remove it from the base."
+	overlayAdvice = "Build as root with no_cache = true, or remove the containers' images from the base."
+	rangeAdvice   = "Build as root, or give this user a range in /etc/subuid and /etc/subgid that is longer than the id."
 )
 
-func (e ext4) place(ctx context.Context, target *os.Root, name string, n inode, stat string) error {
-	dumped := filepath.Join(e.work, fmt.Sprint(n.inode))
-	defer os.Remove(dumped)
-	switch n.kind() {
-	case unix.S_IFLNK:
-		link, _ := os.ReadFile(dumped)
-		if m := shortLink.FindStringSubmatch(stat); m != nil {
-			link = []byte(m[1])
-		}
-		return errors.Join(target.Symlink(string(link), name), target.Lchown(name, n.user, n.group))
-	case unix.S_IFDIR:
-		if err := target.MkdirAll(name, 0o700); err != nil {
-			return err
-		}
-	default:
-		if err := copyInto(target, name, dumped, n.size); err != nil {
+// finish goes in this order since a change of owner clears the setuid bit and the capabilities.
+func (p *placer) finish(_, target string, f *file) error {
+	if f.Flags != nil {
+		return fmt.Errorf("it is %s, which a build cannot carry\nClear that in the base, and have a unit set it at boot.", strings.Join(f.Flags, " and "))
+	}
+	if err := unix.Lchown(target, int(f.UID), int(f.GID)); errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EPERM) {
+		return fmt.Errorf("its owner is %d:%d, which is outside the ids of this build's user\n%s", f.UID, f.GID, rangeAdvice)
+	} else if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Attributes)) {
+		if err := p.setAttribute(target, name, f.Attributes[name]); err != nil {
 			return err
 		}
 	}
-	file, err := target.Open(name)
-	if err != nil {
-		return err
+	if f.Type() != unix.S_IFLNK {
+		if err := unix.Chmod(target, f.Mode&^unix.S_IFMT); err != nil {
+			return err
+		}
 	}
-	defer file.Close()
-	// A change of owner clears the setuid bit and the capabilities, so it comes first.
-	err = errors.Join(file.Chown(n.user, n.group), unix.Fchmod(int(file.Fd()), n.mode&^unix.S_IFMT))
-	const capability = "security.capability"
-	if err == nil && strings.Contains(stat, " "+capability+" (") {
-		_, getErr := e.run(ctx, fmt.Sprintf("ea_get -f capability <%d> %s\n", n.inode, capability))
-		value, readErr := os.ReadFile(filepath.Join(e.work, "capability"))
-		err = errors.Join(getErr, readErr, unix.Fsetxattr(int(file.Fd()), capability, value, 0))
+	if !f.Modified.IsZero() {
+		when := unix.Timespec{Sec: f.Modified.Unix(), Nsec: int64(f.Modified.Nanosecond())}
+		if err := unix.UtimesNanoAt(unix.AT_FDCWD, target, []unix.Timespec{when, when}, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+			return err
+		}
 	}
-	if m := modified.FindStringSubmatch(stat); err == nil && m != nil {
-		seconds, _ := strconv.ParseInt(m[1], 16, 64)
-		err = target.Chtimes(name, time.Time{}, time.Unix(seconds, 0))
-	}
-	return err
+	return confirm(target, f)
 }
 
-func copyInto(target *os.Root, name, from string, size int64) error {
-	in, err := os.Open(from)
-	if err != nil {
-		return err
+func (p *placer) setAttribute(target, name string, value []byte) error {
+	err := unix.Lsetxattr(target, name, value, 0)
+	advice := "Put the cache on a file system that can hold it, or remove it from the base."
+	switch {
+	case err == nil:
+		return nil
+	case name == labelAttribute && (errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EOPNOTSUPP)):
+		p.labels++
+		return nil
+	case strings.Contains(name, ".overlay."):
+		advice = overlayAdvice
+	case errors.Is(err, unix.EPERM):
+		advice = rootAdvice
+	case errors.Is(err, unix.EINVAL) && (name == inode.AccessACL || name == inode.DefaultACL):
+		err, advice = errors.New("it names an id outside those of this build's user"), rangeAdvice
+	case errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.E2BIG):
+		advice = "Make room in the cache, or if there is some, remove the attribute from the base: ext4 has 4 KiB for all of a file's."
 	}
-	defer in.Close()
-	out, err := target.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	copied, err := out.ReadFrom(in)
-	// debugfs exits with 0 whatever happens.
-	if err == nil && copied != size {
-		err = fmt.Errorf("%d of its %d bytes could be read: %w", copied, size, fs.ErrInvalid)
-	}
-	return errors.Join(err, out.Close())
+	return fmt.Errorf("its attribute %q of %d bytes cannot be set: %w\n%s", name, len(value), err, advice)
 }
 
-type inode struct {
-	path        string
-	inode, size int64
-	mode        uint32
-	user, group int
-}
-
-func (n inode) kind() uint32 { return n.mode & unix.S_IFMT }
-
-// anyEntry is a line of `ls -p` for a folder, a regular file or a link: /inode/mode/user/group/name/size/
-var anyEntry = regexp.MustCompile(`(?m)^/([1-9]\d*)/((?:04|10|12)\d{4})/(\d+)/(\d+)/([^/]+)/(\d*)/$`)
-
-// list gives all that the file system holds, parents first. It runs debugfs once for each depth.
-func (e ext4) list(ctx context.Context) (all []inode, err error) {
-	const rootInode = 2
-	seen := map[int64]bool{rootInode: true}
-	for depth := []inode{{inode: rootInode}}; len(depth) > 0; {
-		var script strings.Builder
-		for _, n := range depth {
-			fmt.Fprintf(&script, "ls -p <%d>\n", n.inode)
-		}
-		out, err := e.run(ctx, script.String())
-		if err != nil {
-			return nil, err
-		}
-		listings := regexp.MustCompile(`(?m)^debugfs: ls -p <\d+>\n/`).Split(out.stdout, -1)[1:]
-		if len(listings) != len(depth) {
-			return nil, fmt.Errorf("the file system is damaged:\n%s", out.stderr)
-		}
-		var below []inode
-		for i, parent := range depth {
-			for _, m := range anyEntry.FindAllStringSubmatch("/"+listings[i], -1) {
-				n := inode{path: path.Join(parent.path, m[5])}
-				// The pattern has let only digits through, and a folder has no size.
-				_, _ = fmt.Sscanf(strings.Join(append(m[1:5:5], m[6]), " "), "%d %o %d %d %d", &n.inode, &n.mode, &n.user, &n.group, &n.size)
-				if n.kind() == unix.S_IFDIR && seen[n.inode] || n.path == "lost+found" {
-					continue
-				}
-				if all = append(all, n); n.kind() == unix.S_IFDIR {
-					seen[n.inode], below = true, append(below, n)
-				}
-			}
-		}
-		depth = below
+// confirm is needed since the kernel clamps a time, drops a setgid bit and ignores the id 2^32-1 without a word.
+func confirm(target string, f *file) error {
+	var stat unix.Stat_t
+	if err := unix.Lstat(target, &stat); err != nil {
+		return err
 	}
-	return all, nil
+	mode := uint32(stat.Mode) //nolint:unconvert // It has 16 bits on darwin.
+	switch {
+	case mode != f.Mode && f.Type() != unix.S_IFLNK || stat.Uid != f.UID || stat.Gid != f.GID:
+		return fmt.Errorf("it has the mode %o and the owner %d:%d, and this host made that %o and %d:%d\nChange it in the base.", f.Mode, f.UID, f.GID, mode, stat.Uid, stat.Gid)
+	case !f.Modified.IsZero() && stat.Mtim.Sec != f.Modified.Unix():
+		return fmt.Errorf("its time is %s, which the cache's file system cannot hold\nTouch it in the base.", f.Modified.UTC())
+	}
+	return nil
 }

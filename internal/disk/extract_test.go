@@ -1,71 +1,171 @@
 package disk
 
 import (
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hpcimage/packer-plugin-hpc/internal/namespace"
 )
 
-func describeTree(t *testing.T, dir string) string {
-	t.Helper()
-	cmd := exec.Command("sh", "-ec", `find etc var usr \( -type f -printf '%n %Ts %s ' -o -true \) -printf '%p %y %m %U %G %l\n' | sort
-find etc var usr -type f -print0 | sort -z | xargs -0 cat`)
-	cmd.Dir = dir
-	out, err := cmd.CombinedOutput()
-	must(t, err)
-	return string(out)
-}
-
-func TestExtractGivesTheTreeBack(t *testing.T) {
+func TestWriteAndExtractGiveTheTreeBack(t *testing.T) {
 	spec := smallSpec(t, QCOW2)
-	program := put(t, spec.Tree, "usr/bin/sudo", "program")
-	put(t, spec.Tree, "var/lib/a \"b\"\ndebugfs: stat <2>\nc/d", "odd")
-	put(t, spec.Tree, "etc/empty", "")
-	must(t, os.Link(program, program+"-too"))
-	must(t, os.Symlink("/etc/hostname", spec.Tree+"/etc/short"))
-	must(t, os.Symlink(strings.Repeat("../", 50), spec.Tree+"/etc/long"))
-	root := os.Geteuid() == 0
-	capability := append([]byte{1, 0, 0, 2, 0, 32}, make([]byte, 14)...)
-	if root {
-		must(t, os.Chown(program, 7, 70000))
-		must(t, unix.Setxattr(program, "security.capability", capability, 0))
-	}
-	must(t, unix.Chmod(program, 0o4755))
-	must(t, unix.Chmod(spec.Tree+"/var/lib", 0o1777))
+	shell(t, spec.Tree, everyKind+"touch -d 2100-01-01 usr/small; touch -d 2040-01-01 usr/large")
 	_, err := Write(t.Context(), spec)
 	must(t, err)
-
-	tree := t.TempDir()
-	must(t, Extract(t.Context(), spec.Path, tree, t.TempDir()))
-	if got, want := describeTree(t, tree), describeTree(t, spec.Tree); got != want {
-		t.Errorf("got\n%s\nwant\n%s", got, want)
+	tree, _, err := extract(t, spec.Path)
+	must(t, err)
+	wantMatch(t, shell(t, tree, "cat boot/efi/EFI/BOOT/BOOTX64.EFI 'boot/efi/EFI/my os/grub.cfg'; du -k var/log/lastlog"), `^loadermenu\d\d\s`)
+	// FAT has coarser times.
+	for _, dir := range []string{tree, spec.Tree} {
+		shell(t, dir, "find boot/efi -exec touch -d 2020-01-01 {} +; chmod -R u=rwX,go=rX boot/efi")
 	}
-	found := make([]byte, len(capability))
-	if _, err := unix.Getxattr(tree+"/usr/bin/sudo", "security.capability", found); root && (err != nil || string(found) != string(capability)) {
-		t.Errorf("the capability is %x: %v", found, err)
+	wantSame(t, describe(t, tree), describe(t, spec.Tree))
+}
+
+// smallRoot makes "disk", whose one partition is an ext4 with /etc/file, after debugfs has run the commands on it.
+func smallRoot(t *testing.T, commands string) string {
+	t.Helper()
+	dir := t.TempDir()
+	put(t, dir, "commands", commands)
+	shell(t, dir, `mkdir -p root/{etc,var/lib,dev}; echo text >root/etc/file; echo start=1MiB | table 10M
+mke2fs -qF -t ext4 -b 4096 -I 256 -O metadata_csum -d root volume 8M; debugfs -w -f commands volume; part 1`)
+	return filepath.Join(dir, "disk")
+}
+
+func TestLargeIDsAreKeptOrRefused(t *testing.T) {
+	image := smallRoot(t, "sif /etc/file uid 2147483648\nsif /etc/file gid 4294967294\nsif /var uid 4000000000\n")
+	tree, _, err := extract(t, image)
+	if namespace.Rootless() {
+		wantError(t, err, `"/etc/file".*2147483648:4294967294`, "/etc/subuid")
+		return
+	}
+	must(t, err)
+	wantMatch(t, shell(t, tree, "stat -c %u:%g etc/file var var/lib; cat etc/file"), "^2147483648:4294967294\n4000000000:0\n0:0\ntext\n$")
+}
+
+func TestWhatNoBuildCanCarryIsRefused(t *testing.T) {
+	for commands, want := range map[string]string{
+		"sif /etc/file flags 0x80010":           `"/etc/file".*immutable.*\nClear`,
+		"sif /etc/file flags 0x80800":           `"/etc/file": it is encrypted\nMake a root archive`,
+		"sif /etc/file uid 4294967295":          `"/etc/file".*4294967295:0`,
+		"ssv state 3":                           `partition 1 \(ext4\).*in need of e2fsck\nFetch`,
+		"link /etc /var/loop":                   `damaged.*"/var/loop"`,
+		"zap_block -f /etc -o 32 -l 1 -p 120 0": `"/etc".*damaged: the checksum`,
+		"sif /etc/file links_count 0":           `"/etc/file".*not in use`,
+		"sif /etc/file block[5] 999999":         `"/etc/file".*beyond the end`,
+	} {
+		t.Run(commands, func(t *testing.T) {
+			_, _, err := extract(t, smallRoot(t, commands))
+			wantError(t, err, want)
+		})
 	}
 }
 
-func TestExtractFollowsTheFstab(t *testing.T) {
-	for source, want := range map[string]string{"LABEL=BOOT": "kernel", "PARTLABEL=second": "kernel", "/dev/mapper/boot": "no ext4 partition is /dev/mapper/boot"} {
-		dir, tree := t.TempDir(), t.TempDir()
-		put(t, dir, "root/etc/fstab", fmt.Sprintf("LABEL=root / ext4\n%s\t/boot ext4 defaults\nUUID=1 /boot/efi vfat\n/dev/sdb1 /mnt auto nofail\n", source))
-		put(t, dir, "root/var/lib/file", "")
-		put(t, dir, "boot/vmlinuz", "kernel")
-		cmd := exec.Command("sh", "-ec", `PATH=$PATH:/usr/sbin; truncate -s 8M disk
-printf 'label: gpt\nstart=2048,size=4096\nstart=6144,size=4096,name=second\n' | sfdisk -q --no-reread --no-tell-kernel disk
-mke2fs -qF -t ext4 -d root -E offset=1048576 disk 2M; mke2fs -qF -t ext4 -L BOOT -d boot -E offset=3145728 disk 2M`)
-		cmd.Dir = dir
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("%v: %s", err, out)
-		}
-		err := Extract(t.Context(), dir+"/disk", tree, dir)
-		if kernel, _ := os.ReadFile(tree + "/boot/vmlinuz"); !strings.Contains(fmt.Sprint(string(kernel), err), want) || len(kernel) > 0 && err != nil {
-			t.Errorf("%s: got %q, %v", source, kernel, err)
-		}
+func TestAJournalOfExt4IsReplayed(t *testing.T) {
+	dir := t.TempDir()
+	shell(t, dir, `mkdir -p root/{etc,var/lib}; echo old >root/etc/file; echo new >block; truncate -s 4096 block; echo start=1MiB | table 34M
+mke2fs -qF -t ext4 -b 4096 -d root volume 32M
+printf 'journal_open\njournal_write -b %s block\njournal_close\n' $(debugfs -R 'bmap /etc/file 0' volume 2>/dev/null) | debugfs -w -f - volume
+part 1; sha256sum disk >sum`)
+	tree, _, err := extract(t, dir+"/disk")
+	must(t, err)
+	wantMatch(t, shell(t, tree, "cat etc/file"), "^new\n$")
+	shell(t, dir, "sha256sum -c sum")
+}
+
+func TestEveryFormOfExtIsRead(t *testing.T) {
+	source := t.TempDir()
+	// mke2fs keeps whole seconds.
+	shell(t, source, everyKind+`rm var/log/lastlog; echo far | dd of=var/log/far bs=1M seek=80 status=none
+mkdir usr/many; (cd usr/many; seq -f 'a-file-with-a-long-name-%g' 1500 | xargs touch); find . -exec touch -h -d 2020-01-01 {} +`)
+	want := describe(t, source)
+	for _, options := range []string{
+		"-t ext2 -b 2048", "-t ext3 -b 4096", "-t ext4 -b 65536", "-t ext4 -b 4096 -O ^metadata_csum,^64bit", "-t ext4 -b 4096 -O bigalloc,metadata_csum_seed",
+		"-t ext4 -b 2048 -g 256 -N 2400 -O meta_bg,^resize_inode",
+	} {
+		t.Run(options, func(t *testing.T) {
+			dir := t.TempDir()
+			shell(t, dir, fmt.Sprintf("mke2fs -qF -N 3000 %s -d %q disk 160M; e2fsck -fyD disk || [ $? = 1 ]", options, source))
+			tree, _, err := extract(t, dir+"/disk")
+			must(t, err)
+			wantSame(t, describe(t, tree), want)
+		})
+	}
+}
+
+// makeXFS defines "xfs FOLDER OPTION…", which makes "volume" of a folder with the features of Enterprise Linux 9.
+const makeXFS = `list() { for f in "$1"/*; do
+	if [ -d "$f" ]; then echo "${f##*/} d--755 0 0"; list "$f"; elif [ -f "$f" ]; then echo "${f##*/} ---644 0 0 $f"; fi
+done; cat "$1/.more" 2>/dev/null || true; echo '$'; }
+xfs() { { printf '\n/dev/null\n0 0\nd--555 0 0\n'; list "$1"; } >proto; shift; truncate -s 300M volume
+	mkfs.xfs -q -m crc=1,finobt=1,reflink=1,bigtime=1,inobtcount=1,rmapbt=0 -i sparse=1,nrext64=0 -p proto "$@" volume; }
+`
+
+func TestXFSIsRead(t *testing.T) {
+	dir := t.TempDir()
+	shell(t, dir, makeXFS+`mkdir -p root/{etc,usr/many,var/lib}; seq 300000 >root/usr/large; (cd root/usr/many; seq -f 'file-%g' 1500 | xargs touch)
+printf '%s\n' 'sudo -ug750 7 60000 root/usr/large' 'fifo p--600 1 2' 'link l--777 0 0 ../usr/large' >root/etc/.more
+xfs root; xfs_db -x -c 'path /etc/sudo' -c 'attr_set -v 5 note' volume; echo start=1MiB | table 302M; part 1`)
+	tree, notes, err := extract(t, dir+"/disk")
+	must(t, err)
+	wantMatch(t, notes, "^$")
+	wantMatch(t, shell(t, tree, "cmp etc/link "+dir+"/root/usr/large; stat -c '%A %u:%g' etc/sudo etc/fifo; getfattr --only-values -n user.note etc/sudo; echo; ls usr/many | wc -l"),
+		"^-rwsr-s--- 7:60000\nprw------- 1:2\nvvvvv\n1500\n$")
+	if got, err := sample(t, Spec{Path: dir + "/disk", Format: Raw}); err != nil || !strings.HasSuffix(got["etc/sudo"], "\n300000\n") {
+		t.Errorf("the sample: %v: %.40q", err, got)
+	}
+}
+
+func TestARootThatCannotBeReadIsRefused(t *testing.T) {
+	for name, c := range map[string]struct{ script, want string }{
+		"btrfs":      {"truncate -s 120M volume; mkfs.btrfs -q -r root volume", `partition 1 \(btrfs\).*\nMake a root archive`},
+		"LUKS":       {"truncate -s 20M volume; echo word | cryptsetup luksFormat -q --disable-locks --pbkdf pbkdf2 --pbkdf-force-iterations 1000 volume", `it is encrypted\nMake a root archive`},
+		"a bad XFS":  {"xfs root; xfs_db -x -c 'path /etc' -c 'write -c core.uid 5' volume", `"/etc".*damaged: the checksum.*\n.*xfs_repair`},
+		"cut short":  {"xfs root; part 1; truncate -s 200M disk; touch volume", `cut short`},
+		"no systems": {"xfs root/var", `none of its volumes has /etc`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			shell(t, dir, makeXFS+"mkdir -p root/{etc,var/lib}; echo start=1MiB | table 302M; "+c.script+"; part 1")
+			_, _, err := extract(t, dir+"/disk")
+			wantError(t, err, c.want)
+			if _, err := sample(t, Spec{Path: dir + "/disk", Format: Raw}); !errors.Is(err, ErrNoRoot) {
+				t.Errorf("the sample: %v", err)
+			}
+		})
+	}
+}
+
+func TestASwapFileHasNoHolesOnTheNewDisk(t *testing.T) {
+	spec := smallSpec(t, Raw)
+	shell(t, spec.Tree, "truncate -s 8M swap.img; mkswap swap.img")
+	_, err := Write(t.Context(), spec)
+	must(t, err)
+	root := fmt.Sprint("image?offset=", 129*mib)
+	wantMatch(t, ask(t, spec, "debugfs", "-R", "stat /swap.img", root), `Blockcount: 16384\b`)
+	ask(t, spec, "e2fsck", "-fn", root)
+}
+
+func TestWhatMke2fsDropsIsAnError(t *testing.T) {
+	for change, want := range map[string]string{
+		"rm /usr/bin/tool": "missing", "sif /usr/bin/tool uid 5": "owner", "ea_rm /usr/bin/tool user.note": "attributes differ", "sif /usr/bin/tool size 3": "size",
+	} {
+		t.Run(change, func(t *testing.T) {
+			spec, bin := smallSpec(t, Raw), t.TempDir()
+			must(t, unix.Setxattr(spec.Tree+"/usr/bin/tool", "user.note", []byte("kept"), 0))
+			real, err := mke2fs.find()
+			must(t, err)
+			script := fmt.Sprintf("#!/bin/sh\n%s \"$@\" && %s/debugfs -w -R '%s' '%s?offset=%d'\n", real, filepath.Dir(real), change, rawName, 129*mib)
+			must(t, os.Chmod(put(t, bin, "mke2fs", script), 0o755))
+			t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+			_, err = Write(t.Context(), spec)
+			wantError(t, err, `"/usr/bin/tool" did not reach the disk.*`+want)
+		})
 	}
 }

@@ -57,6 +57,9 @@ func writeRoot(ctx context.Context, work string, spec Spec, c content, at extent
 	if err := emptyMountPoint(ctx, work, c, at); err != nil {
 		return err
 	}
+	if err := reconcile(ctx, work, spec.Tree, at); err != nil {
+		return err
+	}
 	return addChecksums(ctx, work, at)
 }
 
@@ -87,13 +90,18 @@ func emptyMountPoint(ctx context.Context, work string, c content, at extent) err
 		// The survey has refused quotes and line breaks.
 		fmt.Fprintf(&script, "%s \"/%s/%s\"\n", verb, espMount, entry.path)
 	}
-	out, err := debugfs.run(ctx, work, script.String(), "-w", "-f", "-", fmt.Sprintf("%s?offset=%d", rawName, at.start))
+	return edit(ctx, work, at, script.String())
+}
+
+// edit runs commands of debugfs on the root file system.
+func edit(ctx context.Context, work string, at extent, script string) error {
+	out, err := debugfs.run(ctx, work, script, "-w", "-f", "-", fmt.Sprintf("%s?offset=%d", rawName, at.start))
 	if err != nil {
 		return err
 	}
 	// debugfs exits with 0 whatever happens. Anything after its banner is a complaint.
 	if _, complaint, _ := strings.Cut(out.stderr, "\n"); complaint != "" {
-		return fmt.Errorf("emptying /%s: %s", espMount, complaint)
+		return fmt.Errorf("debugfs: %s", complaint)
 	}
 	return nil
 }

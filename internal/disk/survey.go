@@ -2,11 +2,15 @@ package disk
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
@@ -39,12 +43,15 @@ func survey(ctx context.Context, tree string) (content, error) {
 		if err != nil {
 			return err
 		}
-		size := roundUp(max(info.Size(), 1), blockSize)
+		size, err := roomFor(path, info)
+		if err != nil {
+			return err
+		}
 		if inESP, ok := strings.CutPrefix(path, filepath.Join(tree, espMount)+"/"); ok {
 			if err := c.addToESP(inESP, info); err != nil {
 				return exit.With(exit.Image, err)
 			}
-			c.espBytes += size
+			c.espBytes += roundUp(max(info.Size(), 1), blockSize)
 		}
 		if stat, ok := info.Sys().(*syscall.Stat_t); ok && !info.IsDir() && stat.Nlink > 1 {
 			if linked[stat.Ino] {
@@ -64,6 +71,36 @@ func survey(ctx context.Context, tree string) (content, error) {
 			"Install a boot loader there.", espMount))
 	}
 	return c, nil
+}
+
+// roomFor leaves out a file's holes. With a large user id, /var/log/lastlog is a hole of hundreds of GiB.
+func roomFor(path string, info fs.FileInfo) (room int64, err error) {
+	whole := roundUp(max(info.Size(), 1), blockSize)
+	if stat, ok := info.Sys().(*syscall.Stat_t); !ok || !info.Mode().IsRegular() || stat.Blocks*sectorSize >= info.Size() {
+		return whole, nil
+	}
+	// The count of blocks is too low where the host compresses files.
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	if isSwap(file) {
+		return whole, nil
+	}
+	for end := int64(0); ; {
+		start, err := file.Seek(end, unix.SEEK_DATA)
+		if errors.Is(err, unix.ENXIO) {
+			return room + blockSize, nil
+		}
+		if err == nil {
+			end, err = file.Seek(start, unix.SEEK_HOLE)
+		}
+		if err != nil {
+			return 0, err
+		}
+		room += roundUp(end-start, blockSize)
+	}
 }
 
 // addToESP refuses what FAT cannot hold. mcopy would rename it, or follow a link into the host's own files.

@@ -13,6 +13,7 @@ type tool struct{ name, pkg string }
 
 var (
 	sfdisk   = tool{"sfdisk", "fdisk"}
+	blkid    = tool{"blkid", "util-linux"}
 	mkfsVFAT = tool{"mkfs.vfat", "dosfstools"}
 	mcopy    = tool{"mcopy", "mtools"}
 	mke2fs   = tool{"mke2fs", "e2fsprogs"}
@@ -22,10 +23,10 @@ var (
 	qemuImg  = tool{"qemu-img", "qemu-utils"}
 )
 
-// Tools gives the programs that Write needs, with their packages, so that a build can fail at its start.
+// Tools gives the programs that Write and Extract need, with their packages, so that a build can fail at its start.
 func Tools() map[string]string {
 	tools := map[string]string{}
-	for _, t := range []tool{sfdisk, mkfsVFAT, mcopy, mke2fs, debugfs, tune2fs, e2fsck, qemuImg} {
+	for _, t := range []tool{sfdisk, blkid, mkfsVFAT, mcopy, mke2fs, debugfs, tune2fs, e2fsck, qemuImg} {
 		tools[t.name] = t.pkg
 	}
 	return tools
