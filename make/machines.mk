@@ -1,7 +1,8 @@
 QEMU_PLUGIN := $(PACKER_PLUGIN_PATH)/github.com/hashicorp/qemu/packer-plugin-qemu_v1.0.9_x5.0_linux_amd64
 GUEST        = scripts/as-builder packer build -force $(ARGS)
+AS_ROOT      = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env PATH="$$PATH" HOME=/root)
 
-.PHONY: test-stack test-base test-mounts test-offline fuzz-archives guest-base
+.PHONY: test-stack test-base test-base-lvm test-mounts test-offline fuzz-archives guest-base
 
 ## test-stack: run hpc-stack twice, hpc-seal and hpc-validate on an emulated guest of Packer's QEMU builder.
 test-stack: guest-base
@@ -11,10 +12,16 @@ test-stack: guest-base
 test-base: guest-base
 	$(GUEST) -only hpc-local.rebase -var base_sha256=$$(sha256sum <output/guest/base/image.qcow2 | cut -c-64) tests/guest
 
+## test-base-lvm: the same, with that image spread over XFS and LVM. It needs root and loop devices.
+test-base-lvm: guest-base
+	scripts/host-packages lvm2
+	$(AS_ROOT) unshare --mount tests/guest/spread-over-lvm output/guest/base/image.qcow2 output/guest/lvm.qcow2
+	$(GUEST) -only hpc-local.rebase -var base=output/guest/lvm.qcow2 -var base_sha256=$$(sha256sum <output/guest/lvm.qcow2 | cut -c-64) tests/guest
+
 ## test-mounts: read disks that the kernel and LVM have written, and mount the disks made of them. It needs root and loop devices.
 test-mounts:
 	scripts/host-packages lvm2
-	$(if $(filter 0,$(shell id -u)),,sudo --preserve-env env PATH="$$PATH" HOME=/root) go test -tags mounts,netgo,osusergo -count 1 ./internal/disk
+	$(AS_ROOT) go test -tags mounts,netgo,osusergo -count 1 ./internal/disk
 
 guest-base: plugin $(TOOLS)/packer $(QEMU_PLUGIN)
 	$(GUEST) -only hpc-local.base tests/guest

@@ -1,8 +1,10 @@
 package disk
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hpcimage/packer-plugin-hpc/internal/disk/ext4"
+	"github.com/hpcimage/packer-plugin-hpc/internal/layers"
 	"github.com/hpcimage/packer-plugin-hpc/internal/namespace"
 )
 
@@ -26,6 +30,56 @@ func TestWriteAndExtractGiveTheTreeBack(t *testing.T) {
 		shell(t, dir, "find boot/efi -exec touch -d 2020-01-01 {} +; chmod -R u=rwX,go=rX boot/efi")
 	}
 	wantSame(t, describe(t, tree), describe(t, spec.Tree))
+}
+
+func TestABaseReachesTheNewDiskThroughALayer(t *testing.T) {
+	base, next := smallSpec(t, Raw), smallSpec(t, Raw)
+	shell(t, base.Tree, everyKind+"rm var/log/lastlog")
+	_, err := Write(t.Context(), base)
+	must(t, err)
+	stack, err := layers.New(t.Context(), t.TempDir(), true)
+	must(t, err)
+	defer stack.Close()
+	must(t, stack.Add(t.Context(), layers.Spec{Name: "base"}, nil, func(tree, _ string) error { return extractInto(t, base.Path, tree, new(string)) }))
+	next.Tree, err = stack.Open()
+	must(t, err)
+	_, err = Write(t.Context(), next)
+	must(t, err)
+	tree, _, err := extract(t, next.Path)
+	must(t, err)
+	for _, top := range []string{"/etc", "/usr", "/var"} {
+		wantSame(t, describe(t, tree+top), describe(t, base.Tree+top))
+	}
+}
+
+// Without checksums, any byte can reach the reader.
+func TestDamageGivesAnErrorAndNoCrash(t *testing.T) {
+	dir := t.TempDir()
+	shell(t, dir, "mkdir root; cd root\n"+everyKind+"rm var/log/lastlog; truncate -s 20K usr/large; mke2fs -q -t ext4 -b 2048 -N 64 -O ^metadata_csum,^has_journal -d . ../disk 512K")
+	image, err := os.ReadFile(dir + "/disk")
+	must(t, err)
+	var used []int
+	for at, b := range image {
+		if b != 0 {
+			used = append(used, at)
+		}
+	}
+	random, refused := rand.New(rand.NewPCG(1, 2)), 0
+	for range 2000 {
+		at := used[random.IntN(len(used))]
+		was := image[at]
+		image[at] = byte(random.Uint32())
+		system, err := ext4.Open(bytes.NewReader(image))
+		if err == nil {
+			_, err = readFiles(t.Context(), system)
+		}
+		if image[at] = was; err != nil {
+			refused++
+		}
+	}
+	if refused == 0 {
+		t.Error("no damage was noticed")
+	}
 }
 
 // smallRoot makes "disk", whose one partition is an ext4 with /etc/file, after debugfs has run the commands on it.

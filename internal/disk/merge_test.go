@@ -104,6 +104,11 @@ seq 9999 >volume; part 1; mkfs.vfat -C -i 7B7795E7 volume 8192; mcopy -i volume 
 		wantMatch(t, shell(t, tree, "cat boot/vmlinuz boot/efi/EFI/almalinux/grubx64.efi; ls -A"), "^kernelloaderboot\netc\nvar\n$")
 	}
 
+	shell(t, dir, "mdeltree -i disk@@2M ::/EFI")
+	tree, _, err = extract(t, dir+"/disk")
+	must(t, err)
+	wantMatch(t, shell(t, tree, "find boot/efi"), "^boot/efi\n$")
+
 	shell(t, dir, "truncate -s 300M volume; mkfs.btrfs -q -L boot volume; dd if=/dev/zero of=disk bs=1M seek=10 count=1 conv=notrunc; part 10")
 	_, _, err = extract(t, dir+"/disk")
 	wantError(t, err, `mounts /boot: partition 3 \(btrfs\)`)

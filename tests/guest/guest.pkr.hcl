@@ -18,6 +18,11 @@ variable "base_kernel_flavor" {
   default     = "cloud"
 }
 
+variable "base" {
+  description = "The disk that hpc-local.rebase starts from."
+  default     = "output/guest/base/image.qcow2"
+}
+
 variable "base_sha256" {
   default = "0000000000000000000000000000000000000000000000000000000000000000"
 }
@@ -59,7 +64,7 @@ source "qemu" "stack" {
 
 source "hpc-local" "rebase" {
   stack            = "${path.root}/rebase.hcl"
-  stack_vars       = { base = abspath("${local.output}/base/image.qcow2"), sha256 = var.base_sha256 }
+  stack_vars       = { base = abspath(var.base), sha256 = var.base_sha256 }
   output_directory = "${local.output}/rebase"
 }
 
