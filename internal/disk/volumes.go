@@ -174,7 +174,7 @@ var blkidLine = regexp.MustCompile(`(?m)^ID_FS_(TYPE|UUID_ENC|LABEL_ENC)=(.*)$`)
 
 func (d *openDisk) identify(ctx context.Context, v *volume) error {
 	if v.unreadable != nil {
-		return nil
+		return nil //nolint:nilerr // It matters only if the system needs this volume.
 	}
 	first := v.content.Extents[0]
 	out, err := blkid.run(ctx, d.work, "", "--probe", "--output=udev", fmt.Sprint("--offset=", first.At), fmt.Sprint("--size=", first.Length), rawName)
