@@ -14,6 +14,8 @@ var (
 	assignment = regexp.MustCompile(`(\w+)=("[^"]*"|'[^']*'|[^\s;]*)`)
 	// A line that is indented, or does anything else first, may depend on a condition.
 	plainAssignment = regexp.MustCompile(`^(export\s+)?\w+=`)
+	// unsets finds "unset NAME" as the first command of a line, or after assignments.
+	unsets = regexp.MustCompile(`^(?:(?:export\s+)?\w+=[^;&|]*;\s*)*unset\s+(?:-v\s+)?([\w \t]+)(?:;|\s*$)`)
 	// ifSet is the usual way to add to a path: ${PATH:+:$PATH}.
 	ifSet = regexp.MustCompile(`\$\{(\w+):\+((?:[^{}]|\{\w+\})*)\}`)
 )
@@ -43,23 +45,37 @@ func (s *system) readLogin() map[string]string {
 		})
 		return os.Expand(text, func(name string) string { return variables[strings.TrimSuffix(name, ":-")] })
 	}
+	assign := func(line string) {
+		if !plainAssignment.MatchString(line) {
+			return
+		}
+		for _, m := range assignment.FindAllStringSubmatch(line, -1) {
+			if value := expand(strings.Trim(m[2], `"'`)); value == "" && strings.Contains(m[2], "$") {
+				// It takes a value that only a real login has.
+				delete(variables, m[1])
+			} else if len(value) <= longestValue {
+				variables[m[1]] = value
+			}
+		}
+	}
 	for _, text := range s.loginScripts() {
 		for line := range strings.Lines(text.Content) {
 			if text.Path == environmentFile {
 				line = strings.TrimSpace(line)
 			}
 			line, _, _ = strings.Cut(line, " #")
-			if !plainAssignment.MatchString(line) || strings.Contains(line, "$(") || strings.Contains(line, "`") {
+			if strings.Contains(line, "$(") || strings.Contains(line, "`") {
 				continue
 			}
-			for _, m := range assignment.FindAllStringSubmatch(line, -1) {
-				if value := expand(strings.Trim(m[2], `"'`)); value == "" && strings.Contains(m[2], "$") {
-					// It takes a value that only a real login has.
-					delete(variables, m[1])
-				} else if len(value) <= longestValue {
-					variables[m[1]] = value
+			// What follows an unset on its line is read after it.
+			if m := unsets.FindStringSubmatchIndex(line); m != nil && text.Path != environmentFile {
+				assign(line[:m[2]])
+				for name := range strings.FieldsSeq(line[m[2]:m[3]]) {
+					delete(variables, name)
 				}
+				line = strings.TrimSpace(line[m[1]:])
 			}
+			assign(line)
 		}
 	}
 	return variables
