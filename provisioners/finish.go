@@ -18,7 +18,7 @@ import (
 // ProbePath is where an image has hpcprobe.
 const ProbePath = "/usr/local/bin/hpcprobe"
 
-// Promise drafts the manifest when the stack has been applied. It measures the promised files now,
+// Promise drafts the manifest when the stack has been applied. It measures the promised files and the packages' keys now,
 // so that what the user's provisioners do to them shows.
 func (p Provisioner) Promise(ctx context.Context, pinned lock.Pinned, buildID string) (m manifest.Manifest, err error) {
 	plan := pinned.Plan
@@ -26,6 +26,7 @@ func (p Provisioner) Promise(ctx context.Context, pinned lock.Pinned, buildID st
 		Schema: manifest.Schema, BuildID: buildID, Created: time.Now().UTC().Truncate(time.Second), Tool: "hpcimage " + version.Version,
 		Stack: manifest.Stack{Name: plan.Stack, Vars: plan.Vars}, OS: plan.OS.Name, Arch: plan.Arch, GPUs: plan.GPUs, Kernel: pinned.Variant.Kernel,
 		Expect: plan.Expect, Requirements: plan.Requirements, Notes: slices.Concat(plan.Notes, plan.Warnings), Waived: plan.Waived,
+		Secrets: plan.Secrets,
 	}
 	if m.Stack.PlanSHA256, err = plan.Digest(); err != nil {
 		return m, err
@@ -42,7 +43,10 @@ func (p Provisioner) Promise(ctx context.Context, pinned lock.Pinned, buildID st
 			return m, exit.With(exit.Image, fmt.Errorf("recipe %s promises %s, and it cannot be read: %w", f.Recipe, f.Path, err))
 		}
 	}
-	return m, nil
+	if m.NodeKeys, err = p.noteKeys(ctx, plan.NodeKeys); err != nil {
+		return m, err
+	}
+	return m, p.listArchives(ctx, pinned)
 }
 
 func (p Provisioner) measure(ctx context.Context, f manifest.File) (manifest.File, error) {
@@ -64,6 +68,10 @@ func (p Provisioner) Finish(ctx context.Context, m manifest.Manifest, variant lo
 		return nil, err
 	}
 	if m.Packages, err = account(variant.Files, lock.PackageFormat(p.OS), installed); err != nil {
+		return nil, err
+	}
+	// The initramfs would take copies of them.
+	if m.NodeKeys, err = p.leaveKeysToNodes(ctx, m.NodeKeys); err != nil {
 		return nil, err
 	}
 	data, err := m.Encode()

@@ -7,6 +7,7 @@ const SealScript = `
 rm -f /etc/ssh/ssh_host_*key* /var/lib/dkms/mok.key /var/lib/dkms/mok.pub
 rm -f /var/lib/dbus/machine-id /var/lib/systemd/random-seed /var/lib/systemd/credential.secret
 : >/etc/machine-id
+rm -f /etc/passwd- /etc/shadow- /etc/group- /etc/gshadow- /etc/subuid- /etc/subgid-
 rm -f /root/.*_history /home/*/.*_history /var/cache/apt/*.bin /var/cache/apt/archives/*.deb /var/cache/debconf/*-old /var/lib/dpkg/*-old
 for dir in /tmp /var/tmp /var/lib/cloud /var/lib/apt/lists /var/cache/dnf /var/log/journal; do
 	[ ! -d "$dir" ] || find "$dir" -xdev -mindepth 1 -delete

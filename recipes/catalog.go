@@ -12,6 +12,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/gohcl"
+
+	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
 )
 
 //go:embed catalog
@@ -28,6 +30,7 @@ type catalog struct {
 	// repositories are decoded when the OS is known, since their suites depend on it.
 	repositories map[string]ownBlock
 	topologies   map[string]topology
+	nodeKeys     map[string]manifest.NodeKey
 	// sizes are in the order in which they were read.
 	sizes []size
 }
@@ -83,12 +86,13 @@ var catalogLayout = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
 	{Type: "repository", LabelNames: []string{"name"}},
 	{Type: "size", LabelNames: []string{"name"}},
 	{Type: "topology", LabelNames: []string{"name"}},
+	{Type: "node_key", LabelNames: []string{"name"}},
 }}
 
 var shippedCatalog = sync.OnceValues(func() (catalog, problems) {
 	c := catalog{
 		recipes: map[string]func() *recipe{}, systems: map[string]OS{}, gpus: map[string]gpu{},
-		repositories: map[string]ownBlock{}, topologies: map[string]topology{},
+		repositories: map[string]ownBlock{}, topologies: map[string]topology{}, nodeKeys: map[string]manifest.NodeKey{},
 	}
 	var p problems
 	c.read(shipped, &p)
@@ -96,7 +100,10 @@ var shippedCatalog = sync.OnceValues(func() (catalog, problems) {
 })
 
 func (c catalog) clone() catalog {
-	return catalog{maps.Clone(c.recipes), maps.Clone(c.systems), maps.Clone(c.gpus), maps.Clone(c.repositories), maps.Clone(c.topologies), slices.Clone(c.sizes)}
+	return catalog{
+		maps.Clone(c.recipes), maps.Clone(c.systems), maps.Clone(c.gpus), maps.Clone(c.repositories), maps.Clone(c.topologies),
+		maps.Clone(c.nodeKeys), slices.Clone(c.sizes),
+	}
 }
 
 // recipe returns nil for a name that the catalog lacks.
@@ -167,6 +174,8 @@ func (c *catalog) readFile(dir folder, name string, seen definitions, p *problem
 			c.sizes = append(c.sizes, readSize(block, p))
 		case "topology":
 			c.topologies[name] = readTopology(block, p)
+		case "node_key":
+			c.nodeKeys[name] = readNodeKey(block, p)
 		case "repository":
 			c.repositories[name] = ownBlock{block, dir}
 		case "os":

@@ -35,6 +35,10 @@ type Plan struct {
 	Warnings     []string             `json:"warnings,omitempty"`
 	// Waived names the rules that would have refused this stack.
 	Waived []string `json:"waived,omitempty"`
+	// Secrets are the files and folders that the stack means to bake in.
+	Secrets []string `json:"secrets,omitempty"`
+	// NodeKeys are all that the catalog knows of, since any package or provisioner may bring one.
+	NodeKeys []manifest.NodeKey `json:"-"`
 }
 
 // Step is what one recipe does, in the order of the fields.

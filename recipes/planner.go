@@ -68,6 +68,7 @@ func (s *Stack) PlanAt(vars, versions map[string]string) (Plan, error) {
 		p.joinDKMS()
 		p.decodeRepositories()
 	}
+	p.readSecrets()
 	if err := p.err(); err != nil {
 		return Plan{}, err
 	}

@@ -21,6 +21,7 @@ func (p Plan) String() string {
 	}
 	section(&b, "settings", p.settingLines())
 	section(&b, "evidence", p.evidenceLines())
+	section(&b, "secrets that every node will share", p.Secrets)
 	section(&b, "waived rules", p.Waived)
 	section(&b, "warnings", p.Warnings)
 	section(&b, "notes", p.Notes)

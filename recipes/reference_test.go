@@ -143,6 +143,12 @@ func (r *reference) facts(c catalog) {
 		r.row(code(s.name), code(s.Match...), number(float64(s.GPUs))+" "+s.GPU, number(float64(s.NICs)), number(s.FloorGbps), s.Topology)
 	}
 
+	r.WriteString("\n## Node keys\n\nSealing removes these files, and [each node makes its own](recipes.md#node-keys).\n")
+	r.table("Key", "Files")
+	for _, name := range slices.Sorted(maps.Keys(c.nodeKeys)) {
+		r.row(code(name), code(c.nodeKeys[name].Paths...))
+	}
+
 	r.WriteString("\n## Repositories\n\nA `mirror` setting of the same name replaces the address.\n")
 	r.table("Repository", "Address")
 	for _, name := range slices.Sorted(maps.Keys(c.repositories)) {

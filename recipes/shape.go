@@ -35,6 +35,7 @@ var (
 	pciAddress   = newShape(`[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]`, `a PCI address in lower case, such as "0001:00:00.0"`)
 	oneLineShape = newShape(`[^\x00-\x1f]*`, "one line of text")
 	linkTarget   = newShape(`[^\x00-\x1f]+`, "a path")
+	unitPath     = newShape(`/[A-Za-z0-9._/@+-]+`, "an absolute path for a systemd unit, which may hold only letters, digits and . _ / @ + -")
 	absolutePath = newShape(`/[^\x00-\x1f]+`, "an absolute path")
 )
 

@@ -24,7 +24,7 @@ type Stack struct {
 	Path    string
 	catalog catalog
 	sizes   []knownSize
-	// settings holds os, arch, gpus and waive.
+	// settings holds os, arch, gpus, waive and secrets.
 	settings  hcl.Attributes
 	variables map[string]*hcl.Block
 	uses      map[string]*use
@@ -47,7 +47,7 @@ type ownBlock struct {
 
 var stackLayout = &hcl.BodySchema{
 	Attributes: []hcl.AttributeSchema{
-		{Name: "schema"}, {Name: "extends"}, {Name: "recipes"}, {Name: "os"}, {Name: "arch"}, {Name: "gpus"}, {Name: "waive"},
+		{Name: "schema"}, {Name: "extends"}, {Name: "recipes"}, {Name: "os"}, {Name: "arch"}, {Name: "gpus"}, {Name: "waive"}, {Name: "secrets"},
 	},
 	Blocks: []hcl.BlockHeaderSchema{
 		{Type: "base"},

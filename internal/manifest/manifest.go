@@ -36,6 +36,9 @@ type Manifest struct {
 	Notes        []string             `json:"notes,omitempty"`
 	// Waived names the compatibility rules that would have refused the stack.
 	Waived []string `json:"waived,omitempty"`
+	// Secrets are the files and folders that the stack means to bake in, and NodeKeys what sealing has left to each node.
+	Secrets  []string  `json:"secrets,omitempty"`
+	NodeKeys []NodeKey `json:"node_keys,omitempty"`
 }
 
 // Stack names what the image was made from.

@@ -33,7 +33,7 @@ if [ "${SUDO_USER:-root}" != root ]; then
 	done
 fi
 usermod --password '*' root
-rm -f /root/.ssh/authorized_keys* /etc/passwd- /etc/shadow- /etc/group- /etc/gshadow- /etc/subuid- /etc/subgid- "$0"
+rm -f /root/.ssh/authorized_keys* "$0"
 rm -f /etc/sudoers.d/90-cloud-init-users /etc/sudoers.d/waagent /etc/ssh/sshd_config.d/50-cloud-init.conf
 rm -f /etc/netplan/50-cloud-init.yaml /etc/network/interfaces.d/50-cloud-init /etc/systemd/network/10-cloud-init-* \
 	/etc/NetworkManager/system-connections/cloud-init-* /etc/udev/rules.d/70-persistent-net.rules

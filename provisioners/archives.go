@@ -1,0 +1,70 @@
+package provisioners
+
+import (
+	"archive/tar"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/hpcimage/packer-plugin-hpc/internal/archive"
+	"github.com/hpcimage/packer-plugin-hpc/internal/conda"
+	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
+	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
+)
+
+// listArchives gives inspection for archives what dpkg and rpm give it for packages: the digests of their files.
+func (p Provisioner) listArchives(ctx context.Context, pinned lock.Pinned) error {
+	for _, step := range spell(pinned.Plan, pinned.Variant, nil, nil) {
+		for _, a := range step.Actions {
+			if a.Unpack == nil {
+				continue
+			}
+			if err := p.listArchive(ctx, *a.Unpack); err != nil {
+				return fmt.Errorf("listing the files of %s: %w", a.Unpack.File.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// listArchive reads the archive and not its folder, in which a script may have made a key since. It leaves a list that is there.
+func (p Provisioner) listArchive(ctx context.Context, u Unpack) error {
+	// A conda package's files depend on its prefix.
+	list := fmt.Sprintf("%s/%x", manifest.ArchivesFolder, sha256.Sum256([]byte(u.File.SHA256+u.Prefix)))
+	if there, err := p.run(ctx, nil, "sh", "-ec", `[ ! -e "$0" ] || echo there`, list); err != nil || there != "" {
+		return err
+	}
+	path, err := p.Fetch(ctx, u.File)
+	if err != nil {
+		return err
+	}
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	go func() {
+		if u.File.Format == lock.Conda {
+			writer.CloseWithError(conda.Unpack(writer, path, u.Prefix, u.Exclude))
+		} else {
+			writer.CloseWithError(archive.Unpack(writer, path, u.Strip))
+		}
+	}()
+	var digests strings.Builder
+	err = p.during("Listing the files of "+u.File.Name, func() error {
+		return archive.Walk(reader, func(header *tar.Header, content io.Reader) error {
+			if header.Typeflag != tar.TypeReg {
+				return ctx.Err()
+			}
+			sum := sha256.New()
+			if _, err := io.Copy(sum, content); err != nil {
+				return err
+			}
+			fmt.Fprintf(&digests, "%x\n", sum.Sum(nil))
+			return ctx.Err()
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return p.write(ctx, textFile(list, digests.String()))
+}
