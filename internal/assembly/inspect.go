@@ -15,7 +15,8 @@ import (
 // Inspect runs the probe on a tree, with the tree's own libc, and returns all that it finds.
 func (a *Assembly) Inspect(ctx context.Context, tree string, expected []byte) ([]report.Check, error) {
 	var stdout, stderr bytes.Buffer
-	argv := []string{chroot.InspectorPath, "check", "--root", "/mnt", "--manifest", "/dev/stdin", "--json"}
+	// The tree is read-only, and rpm needs a copy of its database that it can write beside.
+	argv := []string{"env", "TMPDIR=/run", chroot.InspectorPath, "check", "--root", "/mnt", "--manifest", "/dev/stdin", "--json"}
 	runErr := chroot.Tree{Dir: tree, Inspector: a.probePath()}.Run(ctx, argv, bytes.NewReader(expected), &stdout, &stderr)
 	found, err := report.Parse(stdout.Bytes())
 	if err != nil {

@@ -72,7 +72,9 @@ func run(ctx context.Context, root rootfs.Root, access access, o Options) (repor
 	case access == live && o.Require.Reaches(report.Booted):
 		checks = s.exercise(ctx)
 	case access == atRest:
-		checks = append(s.inspect(), barring(report.Inspected, s.checkGPUNodes())...)
+		checks = sideBySide(s.inspect, func() []report.Check {
+			return barring(report.Inspected, append(s.checkSealed(ctx), s.checkGPUNodes()...))
+		})
 	default:
 		checks = s.inspect()
 	}
@@ -90,7 +92,7 @@ func run(ctx context.Context, root rootfs.Root, access access, o Options) (repor
 func (s *system) inspect() []report.Check {
 	return barring(report.Inspected, withoutEchoes(sideBySide(
 		s.checkManifest, s.checkFiles, s.checkLibraries, s.checkModules, s.checkModuleOptions, s.checkBlacklist,
-		s.checkServices, s.checkMemlock, s.checkRDMANames, s.checkSealed, s.checkInitramfsModules,
+		s.checkServices, s.checkMemlock, s.checkRDMANames, s.checkInitramfsModules,
 		s.checkPackages, s.checkPackagedFiles, s.checkEnvironment, s.checkBootLoader,
 		s.checkBootFiles, s.checkKernelUpdates, s.checkAutoload, s.checkPeerPath, s.checkVerbsProvider, s.checkVerbsKernel,
 		s.checkDriverLibraries, s.checkDriverFlavor, s.checkCUDAVersion, s.checkFabricManagerVersion, s.checkGDRCopyVersion,

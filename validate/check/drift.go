@@ -1,7 +1,7 @@
 package check
 
 import (
-	"io/fs"
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -89,10 +89,19 @@ func (s *system) checkBootBuild() []report.Check {
 	if info, err := s.root.Stat(manifest.Path); err == nil && info.ModTime().After(since) {
 		since = info.ModTime()
 	}
-	dirs := append(s.root.Glob(s.modulesDir("*")+"/updates", s.modulesDir("*")+"/extra"), "/var/lib/dkms")
-	compiled, err := s.search(func(file string, info fs.FileInfo) bool {
-		return info.ModTime().After(since) && (kmod.NameOf(file) != "" || path.Base(file) == "make.log")
-	}, dirs...)
+	var compiled []string
+	var err error
+	for _, dir := range append(s.root.Glob(s.modulesDir("*")+"/updates", s.modulesDir("*")+"/extra"), "/var/lib/dkms") {
+		files, unread := s.root.Files(dir, nil)
+		err = cmp.Or(err, unread)
+		compiled = append(compiled, slices.DeleteFunc(files, func(file string) bool {
+			if kmod.NameOf(file) == "" && path.Base(file) != "make.log" {
+				return true
+			}
+			info, err := s.root.Stat(file)
+			return err != nil || !info.ModTime().After(since)
+		})...)
+	}
 	switch {
 	case len(compiled) > 0:
 		return one(failIf(s.pristine(), cause.BootCompiledModule.Fail(id, "made since the machine started: %s", some(compiled))))

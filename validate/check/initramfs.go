@@ -26,10 +26,14 @@ func (s *system) initramfsPath() string {
 
 // readInitramfs keeps modprobe's configuration and the promised modules. A system without an initramfs has no files.
 func (s *system) readInitramfs() (initramfs.Files, error) {
-	file := s.initramfsPath()
-	if file == "" || len(s.expect.Modules)+len(s.expect.ModuleOptions)+len(s.expect.Blacklist)+len(s.expect.InitramfsModules) == 0 {
+	if s.initramfsPath() == "" || len(s.expect.Modules)+len(s.expect.ModuleOptions)+len(s.expect.Blacklist)+len(s.expect.InitramfsModules) == 0 {
 		return nil, nil
 	}
+	return s.unpackInitramfs()
+}
+
+func (s *system) unpackInitramfs() (initramfs.Files, error) {
+	file := s.initramfsPath()
 	f, err := s.root.Open(file)
 	if err != nil {
 		return nil, err
@@ -40,8 +44,8 @@ func (s *system) readInitramfs() (initramfs.Files, error) {
 		return nil, err
 	}
 	files, err := initramfs.Read(f, info.Size(), func(name string) bool {
-		// A file in modprobe.d can be a link to one anywhere else.
-		return strings.HasSuffix(name, ".conf") ||
+		// A file in modprobe.d can be a link to one anywhere else. A tree's own files are searched for keys.
+		return strings.HasSuffix(name, ".conf") || s.access == atRest && !within(name, []string{"/usr", "/lib", "/lib64", "/bin", "/sbin", "/kernel"}) ||
 			slices.ContainsFunc(s.expect.Modules, func(m manifest.Module) bool { return fileName(m) == kmod.NameOf(name) })
 	})
 	if err != nil {

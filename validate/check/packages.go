@@ -65,7 +65,7 @@ func (s *system) readPackages(ctx context.Context) packages {
 	}
 	p := packages{format: "rpm", versions: map[string][]string{}, holds: s.dnfHolds()}
 	var list string
-	list, p.err = s.queryRPM(ctx)
+	list, p.err = s.queryRPM(ctx, `package %{NAME} %{EPOCHNUM}:%{VERSION}-%{RELEASE}\n`)
 	for line := range strings.Lines(list) {
 		// rpm keeps the keys that it trusts as packages.
 		if f := strings.Fields(line); len(f) == 3 && f[0] == "package" && f[1] != "gpg-pubkey" {
@@ -89,12 +89,16 @@ func parseDpkg(database string) packages {
 	return p
 }
 
-// queryRPM has this machine's rpm read a copy of the database, because even a query writes beside the file.
-func (s *system) queryRPM(ctx context.Context) (string, error) {
-	files := s.root.Glob("/usr/lib/sysimage/rpm/rpmdb.sqlite*")
-	if len(files) == 0 {
-		files = s.root.Glob("/var/lib/rpm/rpmdb.sqlite*", "/var/lib/rpm/Packages")
+func (s *system) rpmDatabase() []string {
+	if files := s.root.Glob("/usr/lib/sysimage/rpm/rpmdb.sqlite*"); len(files) > 0 {
+		return files
 	}
+	return s.root.Glob("/var/lib/rpm/rpmdb.sqlite*", "/var/lib/rpm/Packages")
+}
+
+// queryRPM has this machine's rpm read a copy of the database, because even a query writes beside the file.
+func (s *system) queryRPM(ctx context.Context, format string) (string, error) {
+	files := s.rpmDatabase()
 	if len(files) == 0 {
 		return "", errors.New("there is no database of dpkg or rpm")
 	}
@@ -108,8 +112,7 @@ func (s *system) queryRPM(ctx context.Context) (string, error) {
 			return "", fmt.Errorf("copying rpm's database: %w", err)
 		}
 	}
-	return command(ctx, "rpm", "--dbpath", dir, "--query", "--all", "--nodigest", "--nosignature",
-		"--queryformat", `package %{NAME} %{EPOCHNUM}:%{VERSION}-%{RELEASE}\n`)
+	return command(ctx, "rpm", "--dbpath", dir, "--query", "--all", "--nodigest", "--nosignature", "--queryformat", format)
 }
 
 func (s *system) copyOut(file, to string) error {
