@@ -28,17 +28,17 @@ func (p Provisioner) noteKeys(ctx context.Context, keys []manifest.NodeKey) (not
 
 // leaveKeysToNodes removes the keys that packages have made, has the first boot make them, and returns those.
 // One that a provisioner has replaced is the site's own: it stays, so that inspection asks for its name.
-// One that a provisioner has removed is the site's to bring.
+// One that a provisioner has removed is the site's to bring. One without a script changes whenever its service likes.
 func (p Provisioner) leaveKeysToNodes(ctx context.Context, keys []manifest.NodeKey) (removed []manifest.NodeKey, err error) {
 	for _, key := range keys {
 		now, err := p.digestOfKey(ctx, key)
 		if err != nil {
 			return nil, err
 		}
-		if now == "" || key.Made != "" && now != key.Made {
+		if now == "" || key.Script != "" && key.Made != "" && now != key.Made {
 			continue
 		}
-		p.Say("Removing " + strings.Join(key.Paths, " and ") + ": each node makes its own, unless the stack's secrets name it")
+		p.Say("Removing " + strings.Join(key.Paths, " and ") + ", so that each node makes its own. To keep a file, name it in the stack's secrets.")
 		actions := []Action{{Run: append([]string{"rm", "-f", "--"}, key.Paths...)}}
 		if key.Script != "" {
 			actions = append(actions, Action{Write: firstBootFiles(key)})

@@ -13,16 +13,16 @@ func nodeKeys(plan Plan) (names []string) {
 }
 
 func TestAKeyOfTheSitesOwnIsNotLeftToTheNodes(t *testing.T) {
-	equal(t, nodeKeys(site("").plan(t)), []string{"fwupd", "iscsi", "munge", "nvme", "snakeoil"})
+	equal(t, nodeKeys(site("").plan(t)), []string{"fwupd", "iscsi", "munge", "munge-seed", "nvme", "snakeoil"})
 
 	plan := files{"stack.hcl": debian + `secrets = ["/etc/munge", "/etc/nvme/hostid", "/etc/isc"]`}.plan(t)
-	equal(t, nodeKeys(plan), []string{"fwupd", "iscsi", "snakeoil"})
+	equal(t, nodeKeys(plan), []string{"fwupd", "iscsi", "munge-seed", "snakeoil"})
 	equal(t, strings.Contains(plan.String(), "will share\n  /etc/munge\n"), true)
 
 	plan = site(`file "/etc/munge/munge.key" { content = "ours" }`).with("site/keys.hcl", `
 		node_key "agent" { paths = ["/etc/agent/id"] }
 		node_key "nvme" { paths = [] }`).plan(t)
-	equal(t, nodeKeys(plan), []string{"agent", "fwupd", "iscsi", "snakeoil"})
+	equal(t, nodeKeys(plan), []string{"agent", "fwupd", "iscsi", "munge-seed", "snakeoil"})
 }
 
 func TestMistakesInSecretsAndNodeKeys(t *testing.T) {

@@ -10,6 +10,11 @@ node_key "munge" {
   EOT
 }
 
+# munged writes this whenever it stops.
+node_key "munge-seed" {
+  paths = ["/var/lib/munge/munged.seed"]
+}
+
 node_key "snakeoil" {
   paths  = ["/etc/ssl/private/ssl-cert-snakeoil.key", "/etc/ssl/certs/ssl-cert-snakeoil.pem"]
   script = "DEBIAN_FRONTEND=noninteractive make-ssl-cert generate-default-snakeoil --force-overwrite"

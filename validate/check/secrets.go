@@ -56,7 +56,8 @@ func (s *system) leftoverKeys(ctx context.Context) (keys []string, err error) {
 		}
 	}
 	for _, file := range s.authorizedKeyFiles() {
-		if !named(file) && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, file+" (") }) {
+		real, _ := s.root.Resolve(file)
+		if !named(file) && !named(real) && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, file+" (") }) {
 			keys = append(keys, file+" (an authorized key)")
 		}
 	}
@@ -154,29 +155,30 @@ func rulesFor(name string, head []byte, from origin) secret.Rules {
 	return secret.Settings
 }
 
-// authorizedKeyFiles lists those that sshd is told to read, which can have any name.
+// authorizedKeyFiles lists those that sshd reads, which can be links and have any name.
 func (s *system) authorizedKeyFiles() (files []string) {
+	patterns, homes := []string{".ssh/authorized_keys*"}, []string{"/root", "/home/*", "/etc/skel"}
 	texts, _ := s.root.Texts(append(s.root.Glob("/etc/ssh/sshd_config.d/*.conf"), "/etc/ssh/sshd_config")...)
 	for _, line := range linesWith(texts, "") {
-		words := strings.Fields(strings.NewReplacer("=", " ", `"`, "").Replace(line))
-		if len(words) == 0 || !strings.EqualFold(words[0], "AuthorizedKeysFile") {
-			continue
+		if words := strings.Fields(strings.NewReplacer("=", " ", `"`, "").Replace(line)); len(words) > 0 && strings.EqualFold(words[0], "AuthorizedKeysFile") {
+			patterns = append(patterns, words[1:]...)
 		}
-		for _, account := range s.accounts() {
-			for _, pattern := range words[1:] {
-				// Accounts that a node makes later count too.
-				pattern = strings.NewReplacer("%h", account[homeField], "%u", "*", "%U", "*").Replace(pattern)
-				if !path.IsAbs(pattern) {
-					pattern = path.Join("/", account[homeField], pattern)
-				}
-				files = append(files, s.root.Glob(path.Clean(pattern))...)
+	}
+	for _, account := range s.accounts() {
+		homes = append(homes, account[homeField])
+	}
+	for _, home := range homes {
+		for _, pattern := range patterns {
+			// Accounts that a node makes later count too.
+			if pattern = strings.NewReplacer("%h", home, "%u", "*", "%U", "*").Replace(pattern); !path.IsAbs(pattern) {
+				pattern = path.Join("/", home, pattern)
 			}
+			files = append(files, s.root.Glob(path.Clean(pattern))...)
 		}
 	}
 	slices.Sort(files)
 	return slices.DeleteFunc(slices.Compact(files), func(file string) bool {
-		text := s.root.Value(file)
-		return !secret.HasContent([]byte(text)) || !strings.Contains(text, " AAAA")
+		return !secret.HasContent([]byte(s.root.Value(file)))
 	})
 }
 

@@ -101,6 +101,8 @@ func TestCredentialsAreFoundAndNeverShown(t *testing.T) {
 		"/etc/systemd/system/agent.service":           "[Service]\nEnvironment=\"A=1\" \"AGENT_SECRET=" + hush + "\"\n",
 		"/etc/fstab":                                  "//files/share /share cifs username=me,password=" + hush + ",ro 0 0\n",
 		"/etc/wireguard/wg0.conf":                     "[Interface]\nPrivateKey = " + encoded(letters[:32]) + "\n",
+		"/etc/wireguard/wg1.conf":                     "PrivateKey = /" + encoded(letters[:32])[1:] + "\n",
+		"/etc/odd.conf":                               "password: !" + hush + "\n",
 		"/etc/wireguard/privatekey":                   encoded(letters[:32]) + "\n",
 		"/etc/slurm/slurmdbd.conf":                    "StoragePass=" + hush + "\n",
 		"/etc/sssd/sssd.conf":                         "ldap_default_authtok = " + hush + "\n",
@@ -188,6 +190,7 @@ func TestPasswordsAndHiddenPlaces(t *testing.T) {
 		{"an initiator's name", write("/etc/iscsi/initiatorname.iscsi", "## Do not edit\nInitiatorName=iqn.2000-01.example:1\n"), "leftover-identity"},
 		{"authorized keys of any name", all(write("/etc/passwd", "root:x:0:0::/root:/bin/sh\n"), write("/srv/logins/admin", k.Read("/ssh.pub")),
 			write("/etc/ssh/sshd_config.d/a.conf", "authorizedkeysfile .ssh/a /srv/logins/%u\n")), "leftover-key"},
+		{"behind a link", all(write("/srv/admins", k.Read("/ssh.pub")), func(i *image) { i.Link("/root/.ssh/authorized_keys", "/srv/admins") }), "leftover-key"},
 		{"random bytes that are kept from users", all(write("/opt/cluster", noise(128)), chmod("/opt/cluster", 0o400)), "leftover-key"},
 		{"a key in the initramfs alone", func(i *image) {
 			i.initramfs(map[string]string{"etc/modprobe.d/zz.conf": i.Read(ourOptions), "cryptroot/unlock": k.Read("/key")})

@@ -209,7 +209,12 @@ var notSecret = regexp.MustCompile(`^(?:[$%<{\[(/~*@!|>=:\\` + "`" + `-]|\.\.?/)
 	`files|compat|sss|systemd|ldap|nis|pass|passwd|password|pwd|secret|token|key|x+|todo|redacted|hidden)[)}\]]*$|` +
 	`^(?:your|my|the|insert|enter)[ _-]|^(?:your|my)(?:password|secret|token)$|change.?(?:me|it)|replace.?me|placeholder|example|xxxx|[_-]here$|^(?:env|file|vault):|\.(?:pem|key|txt|json)$)`)
 
-func placeholder(text string) bool { return len(text) < 3 || notSecret.MatchString(text) }
+// oddStart matches the secrets that happen to begin as a reference does: base64, and passwords with a sign in front.
+var oddStart = regexp.MustCompile(`^(?:/[A-Za-z0-9+/]{39}|/[A-Za-z0-9+/]{20,}==?|[!*~@-][\w!*~@#^+-]+)$`)
+
+func placeholder(text string) bool {
+	return len(text) < 3 || notSecret.MatchString(text) && (!oddStart.MatchString(text) || !madeUp(text))
+}
 
 // madeUp reports whether a text is unlike a word or a name, by its length and its mix of letters and digits.
 func madeUp(text string) bool {
