@@ -32,7 +32,6 @@ node_key "iscsi" {
 
 node_key "nvme" {
   paths  = ["/etc/nvme/hostnqn", "/etc/nvme/hostid"]
-  before = ["nvmefc-boot-connections.service", "nvmf-autoconnect.service"]
   script = <<-EOT
     name=$(nvme gen-hostnqn)
     echo "$name" >/etc/nvme/hostnqn
