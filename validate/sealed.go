@@ -20,7 +20,7 @@ func (t trial) checkSealed(ctx context.Context) ([]report.Check, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(tree)
-	err = disk.Sample(ctx, t.disk, t.format, tree, "etc", "root", "home", "tmp", "var")
+	err = disk.Sample(ctx, t.disk, t.format, tree)
 	if errors.Is(err, disk.ErrNoRoot) {
 		return []report.Check{{ID: report.CheckSealed, Status: report.Skip, Evidence: err.Error()}}, nil
 	}
