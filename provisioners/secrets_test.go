@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
 )
 
@@ -67,7 +66,13 @@ func TestAPackagesKeyIsLeftToEachNode(t *testing.T) {
 func TestAnArchivesOwnFilesAreListed(t *testing.T) {
 	b := newBench(t, "apt")
 	sum := b.Put("vendor/a.tar", repotest.RawTar("key.pem=theirs", "link -> key.pem"))
+	b.Conda("channel", pkg{Name: "lib", Version: "1.1-a", Files: map[string]string{"/lib/key.py": "conda's"}})
 	b.finish(`
+		conda "lib" {
+			repository = "channel"
+			version    = "1"
+			prefix     = "/opt/a"
+		}
 		download "a" {
 			repository = "vendor"
 			path       = "a.tar"
@@ -76,7 +81,8 @@ func TestAnArchivesOwnFilesAreListed(t *testing.T) {
 			prefix     = "/opt/a"
 		}
 		shell "key" { script = "echo ours >/opt/a/own.pem" }`, "")
-	equal(t, "the digests", b.Sh(t, "cat /var/lib/hpcimage/archives/*"), manifest.Digest([]byte("theirs"))+"\n")
+	equal(t, "the digests", b.Sh(t, "cat /var/lib/hpcimage/archives/* | sort"),
+		b.Sh(t, "sha256sum /opt/a/key.pem /opt/a/lib/key.py | cut -c-64 | sort"))
 }
 
 func TestSealingRemovesTheBackupsOfPasswords(t *testing.T) {
