@@ -48,7 +48,8 @@ func (p Provisioner) unpack(ctx context.Context, u Unpack) error {
 	if err := p.unpackStream(ctx, origin{u.File.Name, u.Prefix}, stream); err != nil {
 		return fmt.Errorf("unpacking %s: %w", u.File.Name, err)
 	}
-	return nil
+	// In the step's layer, the list spares every later build the reading of the archive.
+	return p.listArchive(ctx, u)
 }
 
 func (p Provisioner) unpackStream(ctx context.Context, from origin, stream func(io.Writer) error) error {

@@ -3,11 +3,11 @@ package validate
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
 	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 	"github.com/hpcimage/packer-plugin-hpc/validate/check"
 )
 
@@ -15,11 +15,11 @@ import (
 // identity, since it makes its own.
 func (t trial) checkSealed(ctx context.Context) ([]report.Check, error) {
 	t.Progress("looking for keys and identities on the disk")
-	tree, err := os.MkdirTemp("", "hpcimage-tree-")
+	tree, remove, err := tempdir.New("", "tree")
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(tree)
+	defer remove()
 	err = disk.Sample(ctx, t.disk, t.format, tree)
 	if errors.Is(err, disk.ErrNoRoot) {
 		return []report.Check{{ID: report.CheckSealed, Status: report.Skip, Evidence: err.Error()}}, nil
