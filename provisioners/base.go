@@ -19,8 +19,12 @@ func checkOS(os recipes.OS) Action {
 }
 
 // The tree gets a new disk and boot loader. While it shows the old ones, packages try to reach them.
+// A data disk that the boot does without is the node's, and stays.
 const forgetDiskScript = `
-[ ! -f /etc/fstab ] || sed -Ei '/^[[:space:]]*((PART)?(UUID|LABEL)=|\/dev\/)/d' /etc/fstab
+[ ! -f /etc/fstab ] || sed -Ei '/^[[:space:]]*((PART)?(UUID|LABEL)=|\/dev\/)/{
+	\%[[:space:]]/(boot(/efi)?)?[[:space:]]%d
+	/nofail|noauto|_netdev|x-systemd\.automount/!d
+}' /etc/fstab
 rm -rf /boot/grub/* /boot/grub2/grub.cfg /boot/loader/entries/* /etc/default/grub.d/*force-partuuid.cfg
 [ ! -d /var/lib/dpkg/info ] || rm -rf /boot/efi/*`
 

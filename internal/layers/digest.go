@@ -1,9 +1,11 @@
 package layers
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"hash"
 	"hash/crc32"
@@ -86,6 +88,8 @@ func digest(ctx context.Context, root string, by depth) (string, error) {
 		switch {
 		case entry.Type() == fs.ModeSymlink:
 			content, err = os.Readlink(path)
+		case entry.Type().IsRegular() && stat.Size > hugeFile:
+			content, err = checksumData(path, buffer)
 		case entry.Type().IsRegular() && by == byCRC:
 			content, err = checksum(path, crc32.New(castagnoli), buffer)
 		case entry.Type().IsRegular():
@@ -109,6 +113,36 @@ func checksum(path string, sum hash.Hash, buffer []byte) (string, error) {
 	// The wrapper hides the file's own WriteTo, which would allocate a buffer for every file.
 	size, err := io.CopyBuffer(sum, struct{ io.Reader }{file}, buffer)
 	return fmt.Sprintf("%d %x", size, sum.Sum(nil)), err
+}
+
+// With a large user id, lastlog is hundreds of GiB of holes.
+const hugeFile = 4 << 30
+
+// checksumData passes over holes. It leaves out zeros too, so that it does not matter which of the two a copy has.
+func checksumData(path string, buffer []byte) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	sum, piece, zeros := sha256.New(), int64(len(buffer)), make([]byte, len(buffer))
+	for at := int64(0); ; at += piece {
+		if at, err = file.Seek(at, unix.SEEK_DATA); errors.Is(err, unix.ENXIO) {
+			size, err := file.Seek(0, io.SeekEnd)
+			return fmt.Sprintf("%d %x", size, sum.Sum(nil)), err
+		} else if err != nil {
+			return "", err
+		}
+		at -= at % piece
+		n, err := file.ReadAt(buffer, at)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return "", err
+		}
+		if !bytes.Equal(buffer[:n], zeros[:n]) {
+			fmt.Fprintln(sum, at)
+			sum.Write(buffer[:n])
+		}
+	}
 }
 
 // attributes lists the extended attributes: file capabilities, and the marks of folders that hide what is below.

@@ -1,0 +1,20 @@
+package provisioners
+
+import (
+	"os"
+	"testing"
+
+	"github.com/hpcimage/packer-plugin-hpc/provisioners/machinetest"
+)
+
+func TestABaseKeepsItsDataDisksAndLosesItsOwn(t *testing.T) {
+	const own = "UUID=1 / xfs defaults 0 0\nUUID=2 /boot/efi vfat nofail 0 2\n/dev/mapper/vg-var /var xfs defaults 0 0\n"
+	const data = "LABEL=scratch /mnt/scratch xfs nofail 0 0\nserver:/home /home nfs defaults 0 0\n"
+	machine := machinetest.New(t, "test", "1")
+	if err := os.WriteFile(machine.Dir+"/etc/fstab", []byte(own+data), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if machine.Sh(t, forgetDiskScript); machine.Read("/etc/fstab") != data {
+		t.Errorf("the fstab is:\n%s", machine.Read("/etc/fstab"))
+	}
+}
