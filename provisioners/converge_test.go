@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/download"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/redact"
 	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/machinetest"

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 )
 
 // digestOfKey is empty if none of the key's files is there.

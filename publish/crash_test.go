@@ -10,7 +10,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 )
 
 const folderVariable, candidateVariable = "HPCIMAGE_TEST_FOLDER", "HPCIMAGE_TEST_CANDIDATE"

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate"
 )
 

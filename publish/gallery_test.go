@@ -9,12 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure"
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure/armtest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate/candidatetest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
 )
 
 const cpuTarget, gpuTarget = candidate.AzureTarget + armtest.CPUSize, candidate.AzureTarget + armtest.H100Size

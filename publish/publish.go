@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/package-url/packageurl-go"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 )
 
 // SBOM lists a candidate's packages in CycloneDX 1.6. One candidate always gives the same bytes.

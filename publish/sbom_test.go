@@ -9,7 +9,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 )
 
 // besideSchema finds the files that CycloneDX's schema refers to in the library's own copy, not on the network.

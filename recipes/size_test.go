@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 )
 
 func shippedSizes() (sizes []manifest.Size) {

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
 // azureTrial is the validation of one gallery version.

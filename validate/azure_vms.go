@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
 const attemptID = "attempt"

@@ -12,8 +12,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/qemu"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
 // console is the end of the serial output of a guest's latest boot, as plain lines.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 )
 
 const noHardware = "the guest has no real GPU or NIC"

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/remote"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
 // lastWords bounds what is asked of a machine after the time limit or Ctrl-C.

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/remote"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
 // member is a node that has been confirmed to run the candidate.

@@ -16,12 +16,12 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate/candidatetest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/remote/remotetest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
 )
 
 func must(t *testing.T, err error) {

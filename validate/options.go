@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/probebin"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
 // The defaults of Options. They leave room for an emulated CPU on a busy host.

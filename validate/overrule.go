@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/redact"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
 // Overrule lifts the bar that a check's failures so far put on publishing, and returns them.

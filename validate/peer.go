@@ -6,7 +6,7 @@ import (
 	"net"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 )
 
 // checkWithPeer runs the probe on one node while the other serves.

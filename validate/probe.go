@@ -8,9 +8,9 @@ import (
 	"path"
 	"strings"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/remote"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
 // kit is the gate's own probe and its inputs, on a machine. The image's copies are on trial, so they are not used.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/qemu"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
 // nvSwitch makes NVIDIA's driver load without a GPU, since it looks only for its vendor and an NVSwitch's class.

@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 )
 
 // readCertificate takes PEM or DER. From a PEM file that also holds the key, it takes the certificate alone.

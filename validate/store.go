@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 )
 
 // store adds a run's report, and replaces the time of the same target. Several targets may be tried at once.

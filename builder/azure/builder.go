@@ -12,8 +12,8 @@ import (
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 	"github.com/hashicorp/packer-plugin-sdk/template/config"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/artifact"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/component"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/lock"

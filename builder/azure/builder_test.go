@@ -14,13 +14,13 @@ import (
 
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure"
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure/armtest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate/candidatetest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/signing"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
 )
 
 func must(t *testing.T, err error) {

@@ -9,12 +9,12 @@ import (
 	"github.com/hashicorp/packer-plugin-sdk/multistep"
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/assembly"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/component"
 	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
 	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners"
 )
 

@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/render"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate"
-	"github.com/hpcimage/packer-plugin-hpc/validate/render"
 )
 
 func validateCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 )
 
 // stateKey holds candidate.json as a string, since Go types do not survive Packer's RPC.

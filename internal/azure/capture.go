@@ -14,8 +14,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 )
 
 // GalleryImage names an image definition in a template, and perhaps one version of it.

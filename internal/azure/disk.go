@@ -11,8 +11,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/pageblob"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure/vhd"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 )
 
 // A candidate's folder is copied between CI jobs, and a copy may be older than a failure.

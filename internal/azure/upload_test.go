@@ -12,11 +12,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure"
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure/armtest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate/candidatetest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
 )
 
 func uploadTo(settings azure.Settings, number string) azure.Upload {

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/layers"
 	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/atomicfile"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )
 

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 

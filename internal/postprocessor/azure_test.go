@@ -7,9 +7,9 @@ import (
 
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure/armtest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate/candidatetest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
 	"github.com/hpcimage/packer-plugin-hpc/validate"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/artifact"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate/candidatetest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
 	"github.com/hpcimage/packer-plugin-hpc/validate"
 )
 

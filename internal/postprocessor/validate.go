@@ -19,12 +19,12 @@ import (
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 	"github.com/hashicorp/packer-plugin-sdk/template/config"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/render"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/artifact"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
 	"github.com/hpcimage/packer-plugin-hpc/validate"
-	"github.com/hpcimage/packer-plugin-hpc/validate/render"
 )
 
 // ValidateConfig holds the attributes of hpc-validate, which docs/validate.md explains.

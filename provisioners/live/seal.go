@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/probebin"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/signing"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners"
 )

@@ -13,9 +13,9 @@ import (
 
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )

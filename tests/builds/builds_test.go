@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 )
 
 // small compiles a module, and not the NVIDIA driver.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 )
 
 // debianAsUbuntu puts Debian 13 under the vendors' packages, since they need a real system to be installed in.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/check/rootfs"
 )
 

@@ -11,9 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/check/rootfs"
 )
 

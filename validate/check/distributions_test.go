@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/validate/check/internal/fixture"
 )
 

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
-	"github.com/hpcimage/packer-plugin-hpc/validate/cause"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/check/kmod"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
-	"github.com/hpcimage/packer-plugin-hpc/validate/cause"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/check/rootfs"
 )
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/redact"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
 // failIf turns a failure into a warning unless it matters here.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/check/internal/fixture"
 	"github.com/hpcimage/packer-plugin-hpc/validate/check/pci"
 	"github.com/hpcimage/packer-plugin-hpc/validate/check/rootfs"

@@ -3,9 +3,9 @@ package check
 import (
 	"slices"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
-	"github.com/hpcimage/packer-plugin-hpc/validate/cause"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 )
 
 // infer makes promises out of what is installed, for a system without a manifest.

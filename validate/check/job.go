@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/check/ldso"
 	"github.com/hpcimage/packer-plugin-hpc/validate/check/rootfs"
 )

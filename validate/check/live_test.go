@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/check/internal/fixture"
 	"github.com/hpcimage/packer-plugin-hpc/validate/check/pci"
 	"github.com/hpcimage/packer-plugin-hpc/validate/check/rootfs"

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 )
 
 // origin is where a file's bytes come from.

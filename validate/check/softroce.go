@@ -6,8 +6,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
-	"github.com/hpcimage/packer-plugin-hpc/validate/cause"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 )
 
 // addSoftRoCE makes an RDMA device on an interface that leads nowhere. remove is safe to call whatever happened.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
-	"github.com/hpcimage/packer-plugin-hpc/validate/cause"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 )
 
 // DefaultBootTimeout is how long start-up may take, unless the options say otherwise.

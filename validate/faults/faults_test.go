@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
 var bootAll = flag.Bool("boot-all", false, "withhold each fault from inspection, so that the boot alone has to find it")

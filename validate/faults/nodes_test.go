@@ -12,10 +12,10 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/qemu"
 	"github.com/hpcimage/packer-plugin-hpc/internal/remote/remotetest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
 // TestGuestsAsNodes has the SSH validator check two machines that really run the candidate. They have Soft-RoCE on

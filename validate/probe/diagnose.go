@@ -6,8 +6,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
-	"github.com/hpcimage/packer-plugin-hpc/validate/cause"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/failure"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/gpu"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/node"

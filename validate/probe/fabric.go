@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
-	"github.com/hpcimage/packer-plugin-hpc/validate/cause"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/child"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/node"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/task"

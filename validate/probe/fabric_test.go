@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/child"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/task"
 )

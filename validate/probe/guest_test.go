@@ -13,11 +13,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/qemu"
 	"github.com/hpcimage/packer-plugin-hpc/internal/remote"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/task"
 )
 

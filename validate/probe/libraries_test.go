@@ -3,8 +3,8 @@ package probe
 import (
 	"testing"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
 func twoGPUs(faults string, env ...string) machine { return machine{gpus: 2, faults: faults, env: env} }

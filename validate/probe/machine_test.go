@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
 // scratch is open to all, because the tests' children run as another user.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/gpu"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/node"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/task"

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 )
 
 const programSource = "../../cmd/hpcprobe"

@@ -5,7 +5,7 @@ package probe
 import (
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/child"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/task"
 )

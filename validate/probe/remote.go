@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/child"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/failure"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/node"

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/child"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/failure"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/internal/peer"

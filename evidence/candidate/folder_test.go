@@ -8,9 +8,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/candidate/candidatetest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
 )
 
 // build puts a candidate into a folder, as a builder does under -force.

@@ -3,7 +3,7 @@ package manifest
 import (
 	"slices"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 )
 
 // GPUChecks lists the checks that a recipe can promise in Expect.GPUChecks.

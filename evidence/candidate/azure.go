@@ -3,7 +3,7 @@ package candidate
 import (
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 )
 
 // AzureTarget comes before a VM size in the name of a target.

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 )
 
 // Schema is the version of the manifest format.

@@ -4,7 +4,7 @@ package cause
 import (
 	"fmt"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 )
 
 // Cause is one way to fail.

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/atomicfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/filelock"
-	"github.com/hpcimage/packer-plugin-hpc/internal/report"
 )
 
 // Old is what a sweep has found: a candidate's folder, or something that a failed or killed build left beside one.
