@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/shell"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/archive"
-	"github.com/hpcimage/packer-plugin-hpc/internal/conda"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
+	"github.com/hpcimage/packer-plugin-hpc/lock/conda"
 )
 
 // listArchives gives inspection for archives what dpkg and rpm give it for packages: the digests of their files.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/version"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 )
 
 // ProbePath is where an image has hpcprobe.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/version"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 )
 
 // revision has to rise when an action comes to do something else with the same values.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/stored"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 )
 
 const (

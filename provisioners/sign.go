@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/signing"
+	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
 )
 
 // codecs holds the commands that unpack and pack a module, by its ending. The kernel's own xz knows no other check.

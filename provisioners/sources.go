@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/apt"
-	"github.com/hpcimage/packer-plugin-hpc/internal/dnf"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/redact"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
+	"github.com/hpcimage/packer-plugin-hpc/lock/apt"
+	"github.com/hpcimage/packer-plugin-hpc/lock/dnf"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 

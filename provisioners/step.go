@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 )
 
 // Step is a recipe's work, spelled out. It holds all that decides the result, so a cache can be keyed by it.

@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/archive"
-	"github.com/hpcimage/packer-plugin-hpc/internal/conda"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
+	"github.com/hpcimage/packer-plugin-hpc/lock/conda"
 )
 
 // linksPath lists the symbolic links that archives have made. Nothing else on a machine tells them from the OS's own.

@@ -16,9 +16,9 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/artifact"
 	"github.com/hpcimage/packer-plugin-hpc/internal/component"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
-	"github.com/hpcimage/packer-plugin-hpc/internal/signing"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
+	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
 )
 
 // Builder implements Packer's Builder.

@@ -17,9 +17,9 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure"
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure/armtest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
-	"github.com/hpcimage/packer-plugin-hpc/internal/signing"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
+	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 )
 
 // check reads what does not depend on the lock, so that a wrong login or size costs no resolving.

@@ -14,7 +14,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure"
 	"github.com/hpcimage/packer-plugin-hpc/internal/cache"
 	"github.com/hpcimage/packer-plugin-hpc/internal/component"
-	"github.com/hpcimage/packer-plugin-hpc/internal/signing"
+	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 

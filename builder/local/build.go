@@ -14,7 +14,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/assembly"
 	"github.com/hpcimage/packer-plugin-hpc/internal/component"
 	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners"
 )
 

@@ -7,12 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/diff"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
-	"github.com/hpcimage/packer-plugin-hpc/internal/matrix"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners"
+	"github.com/hpcimage/packer-plugin-hpc/publish/diff"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
+	"github.com/hpcimage/packer-plugin-hpc/recipes/matrix"
 )
 
 // maxRatio leaves room for noise and for sorting. Work that grows with the square comes to 100.

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/diff"
+	"github.com/hpcimage/packer-plugin-hpc/publish/diff"
 )
 
 func diffCommand() *cobra.Command {

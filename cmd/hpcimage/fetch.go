@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/assembly"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 )
 
 func fetchCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/azhpc"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
+	"github.com/hpcimage/packer-plugin-hpc/recipes/azhpc"
 )
 
 func importCommand() *cobra.Command {

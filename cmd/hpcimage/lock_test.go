@@ -15,8 +15,8 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/cache"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 

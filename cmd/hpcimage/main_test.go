@@ -125,7 +125,7 @@ func TestJSONIsAllThatStandardOutputHolds(t *testing.T) {
 	for field, args := range map[string][]string{
 		"steps": {"plan", defaultStack}, "dropped": {"matrix", fleet}, "cells": {"matrix", fleet, dir}, "changes": {"diff", defaultStack, defaultStack},
 		"entries": {"cache", "--cache", dir}, "candidates": {"sweep", dir},
-		"left_out": {"import", "../../internal/azhpc/testdata/versions.json", "--os", "ubuntu-24.04", "--gpu", "h100"},
+		"left_out": {"import", "../../recipes/azhpc/testdata/versions.json", "--os", "ubuntu-24.04", "--gpu", "h100"},
 	} {
 		stdout, stderr, _ := hpcimage(t, append(args, "--json")...)
 		var result map[string]json.RawMessage

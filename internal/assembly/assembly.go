@@ -12,9 +12,9 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/cache"
 	"github.com/hpcimage/packer-plugin-hpc/internal/chroot"
 	"github.com/hpcimage/packer-plugin-hpc/internal/layers"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/probebin"
 	"github.com/hpcimage/packer-plugin-hpc/internal/slots"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners"
 )
 

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 	"github.com/hpcimage/packer-plugin-hpc/internal/tether"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 )
 
 // bootstrap fills an empty tree so far that commands run in it.

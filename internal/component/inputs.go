@@ -9,8 +9,8 @@ import (
 
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/mirror"
-	"github.com/hpcimage/packer-plugin-hpc/internal/signing"
+	"github.com/hpcimage/packer-plugin-hpc/lock/mirror"
+	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/gocty"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/matrix"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
+	"github.com/hpcimage/packer-plugin-hpc/recipes/matrix"
 )
 
 // Matrix implements Packer's Datasource. docs/matrix.md describes its attributes.

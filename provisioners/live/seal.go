@@ -11,10 +11,10 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/probebin"
-	"github.com/hpcimage/packer-plugin-hpc/internal/signing"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners"
+	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
 )
 
 // sealScript is one command, since there is no sudo after it. It prints the probe's report on the sealed system.

@@ -16,8 +16,8 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/component"
-	"github.com/hpcimage/packer-plugin-hpc/internal/signing"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
+	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
 )
 
 // SealConfig holds the attributes of hpc-seal, which docs/provisioners.md explains.

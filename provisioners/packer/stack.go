@@ -16,7 +16,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/cache"
 	"github.com/hpcimage/packer-plugin-hpc/internal/component"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )

@@ -21,7 +21,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure"
 	"github.com/hpcimage/packer-plugin-hpc/internal/azure/armtest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/cache"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/machinetest"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"

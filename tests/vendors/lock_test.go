@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/cache"
-	"github.com/hpcimage/packer-plugin-hpc/internal/lock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/conda"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
+	"github.com/hpcimage/packer-plugin-hpc/lock/conda"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/solver"
+	"github.com/hpcimage/packer-plugin-hpc/lock/solver"
 )
 
 // pin chooses the versions that the steps ask for, and turns the question into one for a solution.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/redact"
-	"github.com/hpcimage/packer-plugin-hpc/internal/solver"
 	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
+	"github.com/hpcimage/packer-plugin-hpc/lock/solver"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 

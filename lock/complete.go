@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/solver"
+	"github.com/hpcimage/packer-plugin-hpc/lock/solver"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/apt"
-	"github.com/hpcimage/packer-plugin-hpc/internal/dnf"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/solver"
+	"github.com/hpcimage/packer-plugin-hpc/lock/apt"
+	"github.com/hpcimage/packer-plugin-hpc/lock/dnf"
+	"github.com/hpcimage/packer-plugin-hpc/lock/solver"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 

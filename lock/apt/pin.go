@@ -8,7 +8,7 @@ import (
 
 	"pault.ag/go/debian/version"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/solver"
+	"github.com/hpcimage/packer-plugin-hpc/lock/solver"
 )
 
 // pin chooses the versions that the steps ask for, and returns each step's arguments for apt-get install.

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/solver"
 	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
+	"github.com/hpcimage/packer-plugin-hpc/lock/solver"
 )
 
 // Request is what Solve is asked.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/solver"
+	"github.com/hpcimage/packer-plugin-hpc/lock/solver"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 

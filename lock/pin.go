@@ -12,8 +12,8 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/download"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/filelock"
-	"github.com/hpcimage/packer-plugin-hpc/internal/mirror"
 	"github.com/hpcimage/packer-plugin-hpc/internal/shell"
+	"github.com/hpcimage/packer-plugin-hpc/lock/mirror"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 
