@@ -5,7 +5,7 @@ AZURITE   := $(TOOLS)/azurite/node_modules/.bin/azurite-blob
 
 ## test-azure: build, upload, validate and publish with Packer against a stand-in for Azure, whose VMs are real guests.
 test-azure: plugin $(TOOLS)/packer $(AZURITE)
-	AZURITE='$(AZURITE)' $(AZURE_TEST) ./internal/azure ./tests/azure -run 'TestNetworkBodies|TestStandIn' $(ARGS)
+	AZURITE='$(AZURITE)' $(AZURE_TEST) ./cloud/azure ./tests/azure -run 'TestNetworkBodies|TestStandIn' $(ARGS)
 
 ## bench-upload: send a disk of 64 GiB to Azurite, and read it back.
 bench-upload: build $(AZURITE)

@@ -21,7 +21,7 @@ test-base-lvm: guest-base
 ## test-mounts: read disks that the kernel and LVM have written, and mount the disks made of them. It needs root and loop devices.
 test-mounts:
 	scripts/host-packages lvm2
-	$(AS_ROOT) go test -tags mounts,netgo,osusergo -count 1 ./internal/disk
+	$(AS_ROOT) go test -tags mounts,netgo,osusergo -count 1 ./builder/local/disk
 
 guest-base: plugin $(TOOLS)/packer $(QEMU_PLUGIN)
 	$(GUEST) -only hpc-local.base tests/guest

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/azure"
+	"github.com/hpcimage/packer-plugin-hpc/cloud/azure"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
 

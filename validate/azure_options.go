@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpcimage/packer-plugin-hpc/cloud/azure"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/internal/azure"
 )
 
 // The defaults of Azure.

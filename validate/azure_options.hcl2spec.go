@@ -4,7 +4,7 @@ package validate
 
 import (
 	"github.com/hashicorp/hcl/v2/hcldec"
-	"github.com/hpcimage/packer-plugin-hpc/internal/azure"
+	"github.com/hpcimage/packer-plugin-hpc/cloud/azure"
 	"github.com/zclconf/go-cty/cty"
 )
 

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
+	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 )
 
 func TestABareDiskIsSearchedWhole(t *testing.T) {

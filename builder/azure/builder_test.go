@@ -14,12 +14,12 @@ import (
 
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
+	"github.com/hpcimage/packer-plugin-hpc/cloud/azure"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/azure"
-	"github.com/hpcimage/packer-plugin-hpc/internal/azure/armtest"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/armtest"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
 )
 

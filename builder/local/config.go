@@ -8,9 +8,9 @@ import (
 
 	"github.com/hashicorp/packer-plugin-sdk/common"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/cache"
+	"github.com/hpcimage/packer-plugin-hpc/builder/local/cache"
+	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/internal/component"
-	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
 	"github.com/hpcimage/packer-plugin-hpc/internal/size"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"

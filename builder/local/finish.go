@@ -8,12 +8,12 @@ import (
 	"os"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/builder/local/chroot"
+	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/internal/chroot"
-	"github.com/hpcimage/packer-plugin-hpc/internal/chroot/communicator"
-	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/communicator"
 )
 
 // The host may know its mirrors only from /etc/hosts, so the user's provisioners borrow those lines.

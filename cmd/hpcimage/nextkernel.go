@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/assembly"
+	"github.com/hpcimage/packer-plugin-hpc/builder/local/tree"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/namespace"
 	"github.com/hpcimage/packer-plugin-hpc/lock"

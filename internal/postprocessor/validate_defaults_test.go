@@ -26,9 +26,9 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/internal/azure/armtest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/component/componenttest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/remote/remotetest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/armtest"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
 	"github.com/hpcimage/packer-plugin-hpc/validate"
 )

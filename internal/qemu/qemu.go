@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
+	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/internal/remote"
 	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/azure/armtest"
 	"github.com/hpcimage/packer-plugin-hpc/publish"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/armtest"
 )
 
 var (

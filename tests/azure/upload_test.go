@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/azure/armtest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/armtest"
 )
 
 // BenchmarkUpload runs `hpcimage upload` on a qcow2 disk of 64 GiB. Its data lies all over it: long runs, and small

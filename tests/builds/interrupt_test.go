@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/builder/local/cache"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/cache"
 )
 
 // leftovers names the processes and mounts that speak of the project, once the dying have had a moment.

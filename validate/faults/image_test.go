@@ -14,9 +14,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/internal/disk"
 )
 
 var partsDir = flag.String("parts", "../../.tools/chain", "the `folder` with the key that signed the test image's modules")

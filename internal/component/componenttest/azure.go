@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/azure"
-	"github.com/hpcimage/packer-plugin-hpc/internal/azure/armtest"
+	"github.com/hpcimage/packer-plugin-hpc/cloud/azure"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/armtest"
 )
 
 // WantSettings checks the settings of a component whose block has none.

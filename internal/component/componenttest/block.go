@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hcldec"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/azure/armtest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/armtest"
 )
 
 // BuildName is the name of the build that Block speaks for.
