@@ -1,4 +1,4 @@
-TRY = go test -tags faults -count 1 -timeout 0 -v ./validate/faults
+TRY = go test -tags faults -count 1 -timeout 0 -v ./tests/faults
 
 .PHONY: faults steady test-nodes bench-verdict
 

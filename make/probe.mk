@@ -2,7 +2,7 @@
 
 VENDOR := $(TOOLS)/vendor
 HPCIMAGE_TEST_IMAGE ?= $(CURDIR)/output/debian-13/image.qcow2
-IN_GUEST = HPCIMAGE_TEST_IMAGE='$(abspath $(HPCIMAGE_TEST_IMAGE))' go test -tags guest -timeout 2h -count 1 -v ./validate/probe
+IN_GUEST = HPCIMAGE_TEST_IMAGE='$(abspath $(HPCIMAGE_TEST_IMAGE))' go test -tags guest -timeout 2h -count 1 -v ./validate/probe/transfer
 
 # NVSHMEM brings NCCL and UCX with it.
 vendor.nvshmem := libnvshmem-dev=3.5.19
@@ -16,7 +16,7 @@ $(VENDOR)/%:
 
 ## test-headers: compare the probe's constants, structs and calls with the vendors' headers, and load their libraries.
 test-headers: host $(addprefix $(VENDOR)/,nvshmem cudart crt nvml hsa)
-	HPCPROBE_TEST_VENDOR='$(VENDOR)' go test -tags headers -count 1 -v -run 'Headers|Prototypes|^TestReal' ./validate/probe
+	HPCPROBE_TEST_VENDOR='$(VENDOR)' go test -tags headers -count 1 -v -run 'Headers|Prototypes|^TestReal' ./validate/probe/transfer
 
 ## test-verbs: run the probe on Soft-RoCE, in one guest and between two. It boots what `make image` published.
 test-verbs: host
@@ -28,7 +28,7 @@ bench-verbs: host
 
 ## test-gpu: run the probe's GPU half on this machine's NVIDIA GPU, with its NCCL and UCX.
 test-gpu: host
-	go test -tags gpu -count 1 -v -run '^TestReal' ./validate/probe
+	go test -tags gpu -count 1 -v -run '^TestReal' ./validate/probe/transfer
 
 # A program needs a glibc as new as the one that it was linked with. GLIBC=2.28 makes a probe that runs on EL 8.
 ifneq ($(filter dist,$(MAKECMDGOALS)),)

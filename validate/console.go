@@ -13,7 +13,7 @@ import (
 	"unicode"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/internal/qemu"
+	"github.com/hpcimage/packer-plugin-hpc/validate/guest/qemu"
 )
 
 // console is the end of the serial output of a guest's latest boot, as plain lines.

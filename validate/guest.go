@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/internal/qemu"
 	"github.com/hpcimage/packer-plugin-hpc/internal/slots"
+	"github.com/hpcimage/packer-plugin-hpc/validate/guest/qemu"
 )
 
 // secondBoot follows the IDs of the checks after the reboot.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/internal/qemu"
+	"github.com/hpcimage/packer-plugin-hpc/validate/guest/qemu"
 )
 
 // nvSwitch makes NVIDIA's driver load without a GPU, since it looks only for its vendor and an NVSwitch's class.

@@ -8,7 +8,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
-	"github.com/hpcimage/packer-plugin-hpc/validate/check"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check"
 )
 
 // checkSealed reads the disk of an image that no builder has inspected. A boot cannot show a leftover key or

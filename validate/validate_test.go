@@ -13,8 +13,8 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/qemu"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
+	"github.com/hpcimage/packer-plugin-hpc/validate/guest/qemu"
 )
 
 func smallGuest() Options {

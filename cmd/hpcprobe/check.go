@@ -13,14 +13,14 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/cli"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/validate/check"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer"
 )
 
 // checkFlags holds the options, and beside them the flags that have to be read or parsed first.
 type checkFlags struct {
 	check                                 check.Options
-	probe                                 probe.Options
+	probe                                 transfer.Options
 	manifest, require, profile, tokenFile string
 	json                                  bool
 }
@@ -52,10 +52,10 @@ func checkCommand() *cobra.Command {
 	f.BoolVar(&c.probe.UseBusyGPUs, "use-busy-gpus", false, "also test GPUs that other processes are using")
 	f.Float64Var(&c.probe.FloorGbps, "floor-gbps", 0, "the least bandwidth, in place of the profile's")
 	f.StringVar(&c.probe.User, "user", "", "the `USER` that root runs the transfers as (default sudo's caller, else nobody)")
-	f.DurationVar(&c.probe.Deadline, "deadline", probe.DefaultDeadline, "how long each transfer may take")
-	f.DurationVar(&c.probe.FabricManagerWait, "fabric-manager-wait", probe.DefaultFabricManagerWait, "how long to wait for the fabric manager")
+	f.DurationVar(&c.probe.Deadline, "deadline", transfer.DefaultDeadline, "how long each transfer may take")
+	f.DurationVar(&c.probe.FabricManagerWait, "fabric-manager-wait", transfer.DefaultFabricManagerWait, "how long to wait for the fabric manager")
 	f.StringVar(&c.probe.Peer, "peer", "", "also move bytes to the node at `HOST[:PORT]`, which runs hpcprobe serve")
-	f.StringVar(&c.tokenFile, "token-file", "", "read the secret shared with the peer from `FILE`, not from "+probe.TokenVariable)
+	f.StringVar(&c.tokenFile, "token-file", "", "read the secret shared with the peer from `FILE`, not from "+transfer.TokenVariable)
 	for _, live := range []string{
 		"pid", "load-modules", "soft-roce", "inspected", "boot-timeout", "profile", "all-pairs", "use-busy-gpus", "floor-gbps", "user",
 		"deadline", "fabric-manager-wait", "peer", "token-file",
@@ -84,7 +84,7 @@ func (c *checkFlags) run(cmd *cobra.Command) error {
 		if name, err := os.ReadFile(manifest.SizePath); err == nil && c.profile == "" {
 			c.probe.Profile = profileOfSize(promises, string(name))
 		}
-		return probe.Run(ctx, c.probe)
+		return transfer.Run(ctx, c.probe)
 	}
 	r, err := check.Run(cmd.Context(), c.check)
 	if err != nil {
@@ -126,12 +126,12 @@ func (c *checkFlags) read() (err error) {
 		}
 	}
 	if c.profile != "" {
-		if c.probe.Profile, err = probe.LoadProfile(c.profile); err != nil {
+		if c.probe.Profile, err = transfer.LoadProfile(c.profile); err != nil {
 			return err
 		}
 	}
 	if c.probe.Peer != "" {
-		c.probe.Token, err = probe.ReadToken(c.tokenFile)
+		c.probe.Token, err = transfer.ReadToken(c.tokenFile)
 	}
 	return err
 }

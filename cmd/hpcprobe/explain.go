@@ -11,7 +11,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/cli"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/validate/explain"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/explain"
 )
 
 func explainCommand() *cobra.Command {

@@ -7,11 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/cli"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer"
 )
 
 func main() {
-	probe.Child()
+	transfer.Child()
 	os.Exit(cli.Main(rootCommand()))
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/cli"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer"
 )
 
 func TestServe(t *testing.T) {
@@ -17,7 +17,7 @@ func TestServe(t *testing.T) {
 		says         string
 	}{
 		"until its time is up": {token, "", exit.Passed, "listening on 127.0.0.1:"},
-		"no token":             {"", "", exit.Usage, probe.TokenVariable},
+		"no token":             {"", "", exit.Usage, transfer.TokenVariable},
 		"a short token":        {"secret", "", exit.Usage, "at least 16"},
 		"no token file":        {token, "--token-file /no/such/file", exit.Usage, "/no/such/file"},
 		"no profile":           {token, "--profile /no/such/file", exit.Usage, "/no/such/file"},
@@ -25,7 +25,7 @@ func TestServe(t *testing.T) {
 		"a bad address":        {token, "--listen 127.0.0.1:99999", exit.Usage, "--listen"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Setenv(probe.TokenVariable, c.token)
+			t.Setenv(transfer.TokenVariable, c.token)
 			var out strings.Builder
 			root := rootCommand()
 			root.SetArgs(strings.Fields("serve --listen 127.0.0.1:0 --timeout 200ms " + c.flags))

@@ -44,7 +44,7 @@ func TestEveryHCLBlockInTheManualIsValid(t *testing.T) {
 					return filepath.Join(dir, name)
 				}
 				if has(text, `rule `) {
-					if !slices.ContainsFunc(find(t, ".hcl", "validate/explain/rules"), func(file string) bool { return strings.Contains(read(t, file), text) }) {
+					if !slices.ContainsFunc(find(t, ".hcl", "validate/probe/explain/rules"), func(file string) bool { return strings.Contains(read(t, file), text) }) {
 						t.Error("this is no shipped rule")
 					}
 					return

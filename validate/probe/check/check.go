@@ -1,0 +1,188 @@
+// Package check judges a sealed tree or a running node against what its manifest promises,
+// or, where there is none, against what is installed.
+package check
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/rootfs"
+)
+
+// Options say what to check and what a check may change.
+type Options struct {
+	// Root is the tree to inspect. Empty means this node.
+	Root string
+	// Manifest is the expected manifest, byte for byte. Nil means the system's own, if it has one.
+	Manifest []byte
+	// Require is the level to reach. The checks of higher levels do not run.
+	Require report.Level
+	// PID is a running job whose own libraries, limits and environment are judged.
+	PID int
+	// LoadModules permits modprobe, and SoftRoCE a temporary RDMA device.
+	LoadModules, SoftRoCE bool
+	// Inspected says that the sealed tree of this very disk has passed inspection, so that large files
+	// that nothing has touched since need not be read again.
+	Inspected bool
+	// BootTimeout bounds the wait for start-up to finish.
+	BootTimeout time.Duration
+	// Probe moves the bytes. It is a function because it needs cgo and this package does not.
+	// Its manifest is nil where the system has none.
+	Probe    func(context.Context, *manifest.Manifest) []report.Check
+	Progress io.Writer
+}
+
+// Run gathers the evidence and judges it. An error means that there is no report at all.
+func Run(ctx context.Context, o Options) (report.Report, error) {
+	if o.Root == "" {
+		return run(ctx, "/", live, o)
+	}
+	if info, err := os.Stat(o.Root); err != nil || !info.IsDir() {
+		return report.Report{}, exit.With(exit.Usage, fmt.Errorf("%s is not a folder\nGive --root the top of a system's tree", o.Root))
+	}
+	root := rootfs.Root(o.Root)
+	// With an expected manifest the tree is an image, even if the build host's /proc is still mounted in it.
+	if o.Manifest == nil && (root.Exists("/proc/modules") || len(root.Glob("/sys/*")) > 0) {
+		return run(ctx, root, observed, o)
+	}
+	return run(ctx, root, atRest, o)
+}
+
+func run(ctx context.Context, root rootfs.Root, access access, o Options) (report.Report, error) {
+	if o.Progress == nil {
+		o.Progress = io.Discard
+	}
+	s, err := newSystem(ctx, root, access, o)
+	if err != nil {
+		return report.Report{}, exit.With(exit.Usage, err)
+	}
+	s.say("inspecting %s", s.subject.Target)
+	var checks []report.Check
+	switch {
+	case access == observed:
+		checks = slices.Concat(s.inspect(), s.checkDrivers(ctx), s.driverState(), s.hardware(ctx))
+	case access == live && o.Require.Reaches(report.Booted):
+		checks = s.exercise(ctx)
+	case access == atRest:
+		checks = sideBySide(s.inspect, func() []report.Check {
+			return barring(report.Inspected, append(s.checkSealed(ctx), s.checkGPUNodes()...))
+		})
+	default:
+		checks = s.inspect()
+	}
+	if ctx.Err() != nil {
+		return report.Report{}, exit.With(exit.Incomplete, fmt.Errorf("the checks were interrupted: %w", ctx.Err()))
+	}
+	r := report.Judge(s.subject, s.requirements(), checks, o.Require)
+	if !r.Level.Reaches(report.GPU) {
+		r.UntestedGPUs = s.manifest.GPUs
+	}
+	return r, nil
+}
+
+// inspect runs the checks that read only files.
+func (s *system) inspect() []report.Check {
+	return barring(report.Inspected, withoutEchoes(sideBySide(
+		s.checkManifest, s.checkFiles, s.checkLibraries, s.checkModules, s.checkModuleOptions, s.checkBlacklist,
+		s.checkServices, s.checkMemlock, s.checkRDMANames, s.checkInitramfsModules,
+		s.checkPackages, s.checkPackagedFiles, s.checkEnvironment, s.checkBootLoader,
+		s.checkBootFiles, s.checkKernelUpdates, s.checkAutoload, s.checkPeerPath, s.checkVerbsProvider, s.checkVerbsKernel,
+		s.checkDriverLibraries, s.checkDriverFlavor, s.checkCUDAVersion, s.checkFabricManagerVersion, s.checkGDRCopyVersion,
+		s.checkUCXVersion, s.checkNCCLConf, s.checkROCmPath, s.checkIBGDAOptions,
+		s.checkPreload, s.checkDKMS, s.checkBinding, s.checkFirmwareOption,
+	)))
+}
+
+// exercise runs the checks of a live node. Each step relies on the state that the one before it leaves.
+func (s *system) exercise(ctx context.Context) []report.Check {
+	// Until start-up has finished, it may still be loading modules or changing files.
+	units := s.checkUnits(ctx)
+	inspection := sync.OnceValue(s.inspect)
+	if s.promised {
+		go inspection()
+	} else {
+		// Without promises it goes by the modules and devices that it finds, which the next steps can change.
+		inspection()
+	}
+	checks := barring(report.Booted, slices.Concat(units, s.checkKernel(), s.checkBootBuild(), s.checkDrivers(ctx), s.driverState()))
+	if s.options.Require.Reaches(report.GPU) {
+		checks = append(checks, s.hardware(ctx)...)
+		// Bandwidth is measured on a quiet machine.
+		inspection()
+	}
+	checks = append(checks, sideBySide(
+		func() []report.Check {
+			return barring(report.Booted, append(s.checkLiveMemlock(ctx), s.checkHandshake(ctx)...))
+		},
+		func() []report.Check { return s.moveBytes(ctx) },
+	)...)
+	return slices.Concat(inspection(), checks, s.checkCommands(ctx))
+}
+
+func (s *system) moveBytes(ctx context.Context) (checks []report.Check) {
+	if s.options.SoftRoCE && s.expect.Verbs && s.expect.SoftRoCE {
+		s.say("making a Soft-RoCE device")
+		remove, finding := s.addSoftRoCE(ctx)
+		defer remove()
+		checks = one(finding)
+	}
+	var promises *manifest.Manifest
+	if s.promised {
+		promises = &s.manifest
+	}
+	if s.options.Probe != nil {
+		checks = append(checks, s.options.Probe(ctx, promises)...)
+	}
+	return checks
+}
+
+// driverState compares the loaded drivers with the promises.
+func (s *system) driverState() []report.Check {
+	return sideBySide(s.checkLoadedOptions, s.checkLoadedVersions, s.checkLoadedPeermem, s.checkGPUNodes, s.checkGDRDrvNode, s.checkSecureBoot, s.checkJob)
+}
+
+// hardware reads the state of the GPUs, the NICs and what lies between them.
+func (s *system) hardware(ctx context.Context) []report.Check {
+	return barring(report.GPU, append(sideBySide(
+		s.checkGPUs, s.checkFabricManager, s.checkIMEX, s.checkNICs, s.checkIBGDANICs, s.checkPorts, s.checkGIDs,
+		s.checkACS, s.checkIOMMU, s.checkVMTopology, s.checkSharedMemory, s.checkBootstrapInterface,
+	), s.checkRails(ctx)...))
+}
+
+// requirements leaves out what this kind of system cannot be asked for.
+func (s *system) requirements() []report.Requirement {
+	all := slices.Clone(s.manifest.Requirements)
+	for i, req := range all {
+		if req.ID == report.CheckSealed && s.access != atRest {
+			all[i].NotApplicable = "a system that has booted has keys and an identity of its own"
+		}
+	}
+	return all
+}
+
+func (s *system) say(format string, args ...any) {
+	fmt.Fprintf(s.options.Progress, format+"\n", args...)
+}
+
+func sideBySide(checks ...func() []report.Check) []report.Check {
+	return slices.Concat(each(checks, func(check func() []report.Check) []report.Check { return check() })...)
+}
+
+// each maps the items concurrently and keeps their order.
+func each[In, Out any](items []In, f func(In) Out) []Out {
+	results := make([]Out, len(items))
+	var running sync.WaitGroup
+	for i, item := range items {
+		running.Go(func() { results[i] = f(item) })
+	}
+	running.Wait()
+	return results
+}

@@ -1,0 +1,154 @@
+package explain
+
+import (
+	"os"
+	"os/exec"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+)
+
+func diagnose(t testing.TB, log string) Diagnosis {
+	t.Helper()
+	diagnosis, err := Log(strings.NewReader(log))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return diagnosis
+}
+
+func mustBook(t testing.TB) *book {
+	t.Helper()
+	b, err := shippedBook()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return b
+}
+
+func (d Diagnosis) causes() (names []string) {
+	for _, f := range d.Findings {
+		names = append(names, f.Cause)
+	}
+	return names
+}
+
+func (d Diagnosis) cites(rule string) bool {
+	evidence := slices.Clone(d.Notes)
+	for _, f := range d.Findings {
+		evidence = append(evidence, f.Evidence...)
+	}
+	return slices.ContainsFunc(evidence, func(e Evidence) bool { return e.Rule == rule })
+}
+
+// example is a section of testdata/examples.txt.
+type example struct{ rule, want, log string }
+
+func examples(t testing.TB) (all []example) {
+	t.Helper()
+	data, err := os.ReadFile("testdata/examples.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, section := range strings.Split(string(data), "\n== ")[1:] {
+		heading, log, _ := strings.Cut(section, "\n")
+		rule, want, _ := strings.Cut(heading, " ")
+		all = append(all, example{rule, want, log})
+	}
+	return all
+}
+
+func TestExamples(t *testing.T) {
+	b := mustBook(t)
+	for _, e := range examples(t) {
+		t.Run(e.rule, func(t *testing.T) {
+			d := diagnose(t, e.log)
+			switch e.want {
+			case "note", "quiet":
+				if len(d.Findings) > 0 {
+					t.Errorf("blames %v", d.causes())
+				}
+			default:
+				if len(d.Findings) == 0 || d.Findings[0].Cause != e.want {
+					t.Errorf("got %v, want %s first", d.causes(), e.want)
+				}
+			}
+			if b.Rules[b.rules[e.rule]].Means != "" && e.want != "quiet" && !d.cites(e.rule) {
+				t.Errorf("the rule is not cited: %+v", d)
+			}
+		})
+	}
+}
+
+// A rule is tested if some example's diagnosis changes without it.
+func TestEveryRuleDecidesAnExample(t *testing.T) {
+	b := mustBook(t)
+	decides := map[string]bool{}
+	for _, e := range examples(t) {
+		seen, err := b.scan(strings.NewReader(e.log))
+		if err != nil {
+			t.Fatal(err)
+		}
+		whole := b.rank(seen)
+		for i, r := range b.Rules {
+			if whole.cites(r.Name) {
+				decides[r.Name] = true
+			} else if len(seen[i].lines) > 0 {
+				without := slices.Clone(seen)
+				without[i] = sighting{}
+				decides[r.Name] = decides[r.Name] || !reflect.DeepEqual(b.rank(without), whole)
+			}
+		}
+	}
+	for _, r := range b.Rules {
+		if !decides[r.Name] {
+			t.Errorf("rule %s needs an example in testdata/examples.txt", r.Name)
+		}
+	}
+}
+
+func TestEveryCauseIsReachableAndHasACommand(t *testing.T) {
+	b := mustBook(t)
+	for _, c := range b.Causes {
+		if !slices.ContainsFunc(b.Rules, func(r rule) bool { return slices.Contains(r.causes(), c.Name) }) {
+			t.Errorf("no rule names %s", c.Name)
+		}
+		if out, err := exec.Command("bash", "-n", "-c", c.Next).CombinedOutput(); err != nil || c.Next == "" {
+			t.Errorf("%s: next is no command: %v: %s", c.Name, err, out)
+		}
+	}
+}
+
+// The manual has one row for each cause, whichever command names it.
+func TestTheManualHasEveryCause(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/causes.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range mustBook(t).Causes {
+		if row := "| `" + c.Name + "` | " + c.Fault; !strings.Contains(string(manual), row) {
+			t.Errorf("docs/causes.md has no row that begins %q", row)
+		}
+	}
+}
+
+func TestMistakesInRules(t *testing.T) {
+	for source, want := range map[string]string{
+		`rule "a" { match = ["abc * defghi"] }`:          "needs 8 letters or digits",
+		`rule "a" { match = ["abcdefgh *"] }`:            "on both sides",
+		`rule "a" { match = ["abcdefgh {h|i"] }`:         "needs a }",
+		`rule "a" { with = ["b"] }`:                      "refers to b",
+		`rule "a" {}`:                                    "needs match or with",
+		`rule "a" { likely = ["x"] }`:                    "unknown cause x",
+		`rule "a" { possible = ["x"] }`:                  "needs means",
+		`rule "a" { matches = [] }`:                      "Unsupported argument",
+		"rule \"a\" {}\nrule \"a\" { with = [\"a\"] }\n": "defined twice",
+	} {
+		_, err := loadBook(fstest.MapFS{"rules/a.hcl": {Data: []byte(source)}})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", source, err, want)
+		}
+	}
+}

@@ -1,0 +1,167 @@
+package transfer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/child"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/failure"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/nccl"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/task"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/ucx"
+)
+
+func (p *prober) nvshmem(ctx context.Context) []report.Check {
+	if !p.tries(report.CheckNVSHMEM) {
+		return nil
+	}
+	t := task.Task{Kind: task.LoadNVSHMEM, Transports: []string{"ibrc"}}
+	if p.promises(report.CheckIBGDA) || task.IsOn(p.user.Getenv("NVSHMEM_IB_ENABLE_IBGDA")) {
+		t.Transports = append(t.Transports, "ibgda")
+	}
+	c := p.load(ctx, report.CheckNVSHMEM, t)
+	if c.Status == report.Pass {
+		c.Evidence += ", with " + strings.Join(t.Transports, " and ")
+	}
+	return []report.Check{c}
+}
+
+func (p *prober) nccl(ctx context.Context) []report.Check {
+	if !p.tries(report.CheckNCCL) {
+		return nil
+	}
+	loaded := p.load(ctx, report.CheckNCCL, task.Task{Kind: task.LoadNCCL, GPU: p.node.GPUs[0]})
+	if loaded.Status != report.Pass {
+		return []report.Check{loaded}
+	}
+	checks := p.inCouples(ctx, report.CheckNCCL, task.Sum)
+	if len(p.proven) < 2 && len(p.gpus) > 0 {
+		alone := pair{device: p.gpus[0]}
+		id := report.CheckNCCL + "/" + alone.String()
+		if result := p.spec(id, alone.task(task.SumAlone, "")).Run(ctx); result.Failure != nil {
+			return []report.Check{loaded, p.here(alone).failed(id, result)}
+		}
+		checks[0].Evidence = "one rank ran, which proves only that NCCL starts: " + checks[0].Evidence
+	}
+	return append([]report.Check{loaded}, checks...)
+}
+
+func (p *prober) ucx(ctx context.Context) []report.Check {
+	if !p.tries(report.CheckUCX) {
+		return nil
+	}
+	loaded := p.load(ctx, report.CheckUCX, task.Task{Kind: task.LoadUCX})
+	if loaded.Status != report.Pass {
+		return []report.Check{loaded}
+	}
+	return slices.Concat([]report.Check{loaded}, p.ucxAlone(ctx), p.inCouples(ctx, report.CheckUCX, task.Put))
+}
+
+// ucxAlone finds a UCX without a transport for the GPU where no transfer can.
+func (p *prober) ucxAlone(ctx context.Context) []report.Check {
+	if len(p.proven) > 1 || len(p.gpus) == 0 {
+		return nil
+	}
+	alone := pair{device: p.gpus[0]}
+	id := report.CheckUCX + "/" + alone.String()
+	result := p.spec(id, alone.task(task.StartUCX, "")).Run(ctx)
+	if result.Failure == nil {
+		return []report.Check{pass(id, "UCX starts with a transport for the memory of %s", alone.Name)}
+	}
+	c := p.here(alone).failed(id, result)
+	// A distribution's MPI brings such a UCX along, to nodes that never meant to use it.
+	if c.Cause == cause.UCXLacksGPUSupport.Slug && p.Manifest == nil {
+		c.Status = report.Warn
+	}
+	return []report.Check{c}
+}
+
+// load loads a library as a job would, and holds it to its pinned version.
+func (p *prober) load(ctx context.Context, name string, t task.Task) report.Check {
+	id := name + "/library"
+	result := p.spec(id, t).Run(ctx)
+	var pinned string
+	// RCCL reports the version of the NCCL that it follows, not its own.
+	if p.Manifest != nil && t.GPU.Vendor != node.AMD {
+		component, _ := p.Manifest.Component(name)
+		pinned = component.Version
+	}
+	switch f := result.Failure; {
+	case f != nil && f.Step == failure.LoadLibrary && f.Kind == failure.NoLibrary && p.Manifest == nil:
+		return skip(id, "it is not installed: "+f.Text)
+	case f != nil:
+		return p.here(pair{}).failed(id, result)
+	case older(result.Version, pinned) || older(pinned, result.Version):
+		return cause.LibraryVersionWrong.Fail(id, "%s is version %s, and the image pins %s", result.Library, result.Version, pinned)
+	case name == report.CheckUCX && older(result.Version, "1.14"):
+		return cause.UCXTooOld.Fail(id, "%s is UCX %s, which has no dma-buf and cannot say which way it sends", result.Library, result.Version)
+	}
+	p.versions[name] = result.Version
+	return pass(id, "%s loads as %s, at version %s", result.Library, p.user.Name, result.Version)
+}
+
+// idTransfer is the check that stands for a library's transfer where none could run.
+func idTransfer(name string) string { return name + "/transfer" }
+
+// inCouples runs a library's test with two ends on every GPU whose plain verbs work. The library chooses its own
+// NICs, so couples take turns.
+func (p *prober) inCouples(ctx context.Context, name string, kind task.Kind) []report.Check {
+	switch len(p.proven) {
+	case 0:
+		return []report.Check{skip(idTransfer(name), p.whyNoPair())}
+	case 1:
+		return []report.Check{skip(idTransfer(name), "a transfer through the NIC needs a second GPU or a peer")}
+	}
+	var checks []report.Check
+	for _, couple := range couples(p.proven) {
+		id := fmt.Sprintf("%s/%s-%s", name, couple[0].Name, couple[1].Name)
+		var ends [2]child.End
+		for rank, on := range couple {
+			t := on.task(kind, "")
+			t.Rank = rank
+			ends[rank] = p.spec(id, t).End
+		}
+		checks = append(checks, judgeLibrary(id, kind, [2]scene{p.here(couple[0]), p.here(couple[1])}, child.Together(ctx, ends)))
+	}
+	return checks
+}
+
+func (p *prober) libraryEnv(t task.Task) []string {
+	switch t.Kind {
+	case task.Sum, task.SumAlone:
+		return nccl.Env(t.Rank)
+	case task.Put, task.LoadUCX, task.StartUCX:
+		return ucx.Env(t.GPU.Vendor, p.user.Getenv("UCX_TLS"))
+	default:
+		return nil
+	}
+}
+
+// older compares versions by the leading numbers that both have. No version is older or newer than an unknown one.
+func older(version, than string) bool {
+	a, b := numbers(version), numbers(than)
+	common := min(len(a), len(b))
+	return slices.Compare(a[:common], b[:common]) < 0
+}
+
+func numbers(version string) []int {
+	if end := strings.IndexFunc(version, func(r rune) bool { return r != '.' && !unicode.IsDigit(r) }); end >= 0 {
+		version = version[:end]
+	}
+	var all []int
+	for field := range strings.SplitSeq(version, ".") {
+		n, err := strconv.Atoi(field)
+		if err != nil {
+			break
+		}
+		all = append(all, n)
+	}
+	return all
+}
