@@ -14,7 +14,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/download"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/repotest"
 )
 
 type pkg = repotest.Package

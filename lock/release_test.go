@@ -18,8 +18,8 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/download"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/repotest"
 )
 
 var released = flag.String("released", "", "the first release's hpcimage, to write the locks in testdata with")

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/repotest"
 )
 
 // vendorRecipes is a repository as NVIDIA's are: a folder for each OS, and a key beside them.

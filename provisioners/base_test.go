@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/provisioners/machinetest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/machinetest"
 )
 
 func TestABaseKeepsItsDataDisksAndLosesItsOwn(t *testing.T) {

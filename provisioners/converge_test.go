@@ -13,9 +13,9 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/download"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/redact"
-	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
-	"github.com/hpcimage/packer-plugin-hpc/provisioners/machinetest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/machinetest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/repotest"
 )
 
 type pkg = repotest.Package

@@ -20,8 +20,8 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/remote/remotetest"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/armtest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/remotetest"
 )
 
 // cloud is a candidate in a gallery, whose VMs answer as a healthy one of their size would.

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/remote/remotetest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/remotetest"
 )
 
 // Each case is let in or refused as by OpenSSH 9.2 with StrictHostKeyChecking.

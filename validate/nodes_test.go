@@ -20,8 +20,8 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/remote/remotetest"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/remotetest"
 )
 
 func must(t *testing.T, err error) {

@@ -13,10 +13,10 @@ import (
 	"github.com/hashicorp/packer-plugin-sdk/template/config"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/artifact"
-	"github.com/hpcimage/packer-plugin-hpc/internal/component"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/artifact"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/component"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
 )

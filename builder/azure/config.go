@@ -13,7 +13,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/cache"
 	"github.com/hpcimage/packer-plugin-hpc/cloud/azure"
-	"github.com/hpcimage/packer-plugin-hpc/internal/component"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/component"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )

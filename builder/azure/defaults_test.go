@@ -9,7 +9,7 @@ import (
 
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/component/componenttest"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/componenttest"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
 )
 

@@ -11,8 +11,8 @@ import (
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 	"github.com/hashicorp/packer-plugin-sdk/template/config"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/artifact"
-	"github.com/hpcimage/packer-plugin-hpc/internal/component"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/artifact"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/component"
 )
 
 // Builder implements Packer's Builder.

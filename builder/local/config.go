@@ -10,8 +10,8 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/cache"
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
-	"github.com/hpcimage/packer-plugin-hpc/internal/component"
 	"github.com/hpcimage/packer-plugin-hpc/internal/size"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/component"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )

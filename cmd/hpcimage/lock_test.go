@@ -15,9 +15,9 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/cache"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/repotest"
 )
 
 // smallStack has a kernel, and a recipe that takes a version.

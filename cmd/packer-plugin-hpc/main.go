@@ -11,11 +11,11 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/azure"
 	"github.com/hpcimage/packer-plugin-hpc/builder/local"
-	"github.com/hpcimage/packer-plugin-hpc/internal/datasource"
 	"github.com/hpcimage/packer-plugin-hpc/internal/namespace"
-	"github.com/hpcimage/packer-plugin-hpc/internal/postprocessor"
 	"github.com/hpcimage/packer-plugin-hpc/internal/version"
-	"github.com/hpcimage/packer-plugin-hpc/provisioners/packer"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/datasource"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/packer"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/postprocessor"
 )
 
 func main() {

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/remote/remotetest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/remotetest"
 )
 
 func start(t *testing.T) remotetest.Server {

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/repotest"
 )
 
 func TestChoose(t *testing.T) {

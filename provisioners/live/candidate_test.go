@@ -8,7 +8,7 @@ import (
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/repotest"
 )
 
 func TestASealedCandidateAdoptsTheBuildersDiskAndNoOther(t *testing.T) {

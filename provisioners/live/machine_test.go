@@ -14,7 +14,7 @@ import (
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/provisioners/machinetest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/machinetest"
 )
 
 func init() { pause = time.Millisecond }

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/repotest"
 )
 
 // bundle is an archive in the notation of repotest.RawTar, and where it goes.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/remote/remotetest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/remotetest"
 	"github.com/hpcimage/packer-plugin-hpc/validate/guest/qemu"
 )
 

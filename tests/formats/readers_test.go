@@ -22,9 +22,9 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners"
-	"github.com/hpcimage/packer-plugin-hpc/provisioners/machinetest"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/armtest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/machinetest"
 )
 
 func TestEveryValueSurvivesReading(t *testing.T) {

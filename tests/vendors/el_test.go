@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/repotest"
 )
 
 const elKernel = "5.14.0-570.1.1.el9"

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/cache"
-	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/repotest"
 )
 
 // ubuntu has the packages that the recipes name, and those that compete with the vendors'.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/repotest"
 )
 
 // vendors serves each vendor's layout under its repository's name. Each has a key of its own.

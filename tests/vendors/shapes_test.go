@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/repotest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/repotest"
 )
 
 const (

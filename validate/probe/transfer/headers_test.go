@@ -220,7 +220,7 @@ func TestStandInsHaveTheRealPrototypes(t *testing.T) {
 			if header := optionalHeaders[name]; header != "" {
 				needHeader(t, header)
 			}
-			source := fmt.Sprintf("#include \"testdata/standin/%s.c\"", name)
+			source := fmt.Sprintf("#include \"../../../tests/standin/libraries/%s.c\"", name)
 			if output, err := compile(t, source, "-DREAL_HEADERS", "-Werror=missing-prototypes"); err != nil {
 				t.Fatal(output)
 			}

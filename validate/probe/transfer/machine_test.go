@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// standIns gives each library's source in testdata/standin.
+// standIns gives each library's source in tests/standin/libraries.
 var standIns = map[string]string{
 	"libibverbs.so.1": "verbs", "libmlx5.so.1": "mlx5", "libcuda.so.1": "cuda", "libnvidia-ml.so.1": "cuda",
 	"libamdhip64.so.6": "hip", "libhsa-runtime64.so.1": "hsa", "libgdrapi.so.2": "gdrapi",
@@ -48,7 +48,7 @@ var buildStandIns = sync.OnceValue(func() error {
 		builds = append(builds, []string{name, name, core})
 	}
 	for _, b := range builds {
-		args := []string{"-shared", "-fPIC", "-Wall", "-Werror", "-o", filepath.Join(scratch, b[0]+".so"), "testdata/standin/" + b[1] + ".c"}
+		args := []string{"-shared", "-fPIC", "-Wall", "-Werror", "-o", filepath.Join(scratch, b[0]+".so"), "../../../tests/standin/libraries/" + b[1] + ".c"}
 		if output, err := exec.Command("gcc", append(args, b[2:]...)...).CombinedOutput(); err != nil {
 			return fmt.Errorf("building the stand-in %s, which needs gcc and libibverbs-dev: %w\n%s", b[0], err, output)
 		}

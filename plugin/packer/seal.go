@@ -15,7 +15,7 @@ import (
 	"github.com/hashicorp/packer-plugin-sdk/template/config"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/component"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/component"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
 )

@@ -10,7 +10,7 @@ import (
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/internal/artifact"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/artifact"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
 	"github.com/hpcimage/packer-plugin-hpc/validate"
 )

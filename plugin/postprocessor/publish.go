@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/packer-plugin-sdk/template/config"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/internal/artifact"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/artifact"
 	"github.com/hpcimage/packer-plugin-hpc/publish"
 )
 

@@ -26,10 +26,10 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/internal/component/componenttest"
-	"github.com/hpcimage/packer-plugin-hpc/internal/remote/remotetest"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/componenttest"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/armtest"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/remotetest"
 	"github.com/hpcimage/packer-plugin-hpc/validate"
 )
 

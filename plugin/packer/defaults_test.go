@@ -7,7 +7,7 @@ import (
 
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/component/componenttest"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/componenttest"
 )
 
 func prepare(t *testing.T, p packersdk.Provisioner, body string) {

@@ -22,7 +22,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/render"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/internal/artifact"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/artifact"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
 	"github.com/hpcimage/packer-plugin-hpc/validate"
 )

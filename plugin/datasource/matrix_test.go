@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/component/componenttest"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/componenttest"
 )
 
 func TestDocumentedDefaults(t *testing.T) {

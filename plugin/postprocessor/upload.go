@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/packer-plugin-sdk/template/config"
 
 	"github.com/hpcimage/packer-plugin-hpc/cloud/azure"
-	"github.com/hpcimage/packer-plugin-hpc/internal/artifact"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/artifact"
 )
 
 // UploadConfig holds the attributes of hpc-upload, which docs/azure.md explains.

@@ -15,8 +15,8 @@ import (
 	"github.com/hashicorp/packer-plugin-sdk/template/config"
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/cache"
-	"github.com/hpcimage/packer-plugin-hpc/internal/component"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/component"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )

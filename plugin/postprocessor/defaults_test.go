@@ -12,8 +12,8 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/internal/artifact"
-	"github.com/hpcimage/packer-plugin-hpc/internal/component/componenttest"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/artifact"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/componenttest"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/armtest"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
 )
