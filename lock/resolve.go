@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/fields"
+	"github.com/hpcimage/packer-plugin-hpc/internal/dotted"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 
@@ -134,7 +134,7 @@ func exactVersion(step recipes.Step, os recipes.OS, files []File) string {
 		return step.Version
 	}
 	if i := slices.IndexFunc(files, func(f File) bool { return f.Format == format && f.Name == name }); i >= 0 {
-		return fields.Of(files[i].Version)
+		return dotted.Of(files[i].Version)
 	}
 	return ""
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/fields"
+	"github.com/hpcimage/packer-plugin-hpc/internal/dotted"
 )
 
 // textFunction takes strings, and cannot fail.
@@ -19,8 +19,8 @@ type textFunction struct {
 }
 
 var textFunctions = map[string]textFunction{
-	"version_below":     {2, cty.Bool, func(args []string) cty.Value { return cty.BoolVal(fields.Compare(args[0], args[1]) < 0) }},
-	"version_matches":   {2, cty.Bool, func(args []string) cty.Value { return cty.BoolVal(fields.Match(args[0], args[1])) }},
+	"version_below":     {2, cty.Bool, func(args []string) cty.Value { return cty.BoolVal(dotted.Compare(args[0], args[1]) < 0) }},
+	"version_matches":   {2, cty.Bool, func(args []string) cty.Value { return cty.BoolVal(dotted.Match(args[0], args[1])) }},
 	"major":             {1, cty.String, func(args []string) cty.Value { return leadingFields(args[0], 1) }},
 	"major_minor":       {1, cty.String, func(args []string) cty.Value { return leadingFields(args[0], 2) }},
 	"major_minor_patch": {1, cty.String, func(args []string) cty.Value { return leadingFields(args[0], 3) }},
@@ -65,7 +65,7 @@ func lookUpAttribute(args []cty.Value) (cty.Value, bool) {
 }
 
 func leadingFields(version string, count int) cty.Value {
-	all := strings.Split(fields.Of(version), ".")
+	all := strings.Split(dotted.Of(version), ".")
 	return cty.StringVal(strings.Join(all[:min(count, len(all))], "."))
 }
 

@@ -53,7 +53,7 @@ type build struct {
 func (b *build) launch(ctx context.Context) (err error) {
 	b.cleanUp() // after -on-error=ask, this may be a second try
 	// A download that fails should not cost a VM, nor a slow one its time.
-	if err := assembly.Fetch(ctx, b.pinned, b.ui.Message); err != nil {
+	if err := tree.Fetch(ctx, b.pinned, b.ui.Message); err != nil {
 		return err
 	}
 	if b.run, err = b.client.Begin(ctx, b.Workspace, b.Location, b.BuildTimeout); err != nil {

@@ -25,9 +25,9 @@ type build struct {
 	state multistep.StateBag
 
 	output    *component.Output
-	assembly  *assembly.Assembly
+	tree      *tree.Tree
 	pinned    lock.Pinned
-	tree      string
+	root      string
 	draft     manifest.Manifest
 	boot      provisioners.Boot
 	candidate candidate.Candidate
@@ -45,26 +45,26 @@ func (b *build) start(ctx context.Context) (err error) {
 	if err := b.output.Claim(); err != nil {
 		return err
 	}
-	options := assembly.Options{Cache: b.cache, NoCache: b.NoCache, Say: b.ui.Say, Note: b.ui.Message, Log: b.output.Log}
-	b.assembly, err = assembly.Start(ctx, options, disk.Tools())
+	options := tree.Options{Cache: b.cache, NoCache: b.NoCache, Say: b.ui.Say, Note: b.ui.Message, Log: b.output.Log}
+	b.tree, err = tree.Start(ctx, options, disk.Tools())
 	return err
 }
 
 func (b *build) cleanUp() {
 	var err error
-	if b.assembly != nil {
-		err = b.assembly.Close()
+	if b.tree != nil {
+		err = b.tree.Close()
 	}
 	if err = errors.Join(err, b.output.Close()); err != nil {
 		b.ui.Error(fmt.Sprintf("Cleaning up: %v", err))
 	}
-	b.assembly = nil
+	b.tree = nil
 }
 
 // sayWhatIsLeft is for -on-error=abort, which skips the clean-up.
 func (b *build) sayWhatIsLeft() {
-	if b.assembly != nil {
-		b.ui.Say(fmt.Sprintf("The failed step's changes are left in %s. The next build removes them.", b.assembly.Layers.Scratch()))
+	if b.tree != nil {
+		b.ui.Say(fmt.Sprintf("The failed step's changes are left in %s. The next build removes them.", b.tree.Layers.Scratch()))
 	}
 }
 
@@ -84,5 +84,5 @@ func (b *build) lock(ctx context.Context) (err error) {
 }
 
 func (b *build) apply(ctx context.Context) error {
-	return b.output.WithLog(b.assembly.Apply(ctx, b.pinned, provisioners.Steps(b.pinned.Plan, b.pinned.Variant), b.output.Timed))
+	return b.output.WithLog(b.tree.Apply(ctx, b.pinned, provisioners.Steps(b.pinned.Plan, b.pinned.Variant), b.output.Timed))
 }

@@ -78,7 +78,7 @@ func (b *build) unlessReused(name string, run func(context.Context) error) compo
 		if b.reused {
 			return nil
 		}
-		release, err := b.assembly.TakeTurn(ctx, false)
+		release, err := b.tree.TakeTurn(ctx, false)
 		if err != nil {
 			return err
 		}

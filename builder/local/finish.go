@@ -25,10 +25,10 @@ const (
 
 // open hands the tree to the user's provisioners.
 func (b *build) open(ctx context.Context) (err error) {
-	if b.tree, err = b.assembly.Layers.Open(); err != nil {
+	if b.root, err = b.tree.Layers.Open(); err != nil {
 		return err
 	}
-	p := b.assembly.Provisioner(b.tree)
+	p := b.tree.Provisioner(b.root)
 	if b.draft, err = p.Promise(ctx, b.pinned, b.candidate.BuildID); err != nil {
 		return err
 	}
@@ -49,21 +49,21 @@ func (b *build) open(ctx context.Context) (err error) {
 		return b.output.WithLog(err)
 	}
 	if b.PackerDebug {
-		b.ui.Say(fmt.Sprintf("To look around in the tree: nsenter --target %d --mount chroot %s", os.Getpid(), b.tree))
+		b.ui.Say(fmt.Sprintf("To look around in the tree: nsenter --target %d --mount chroot %s", os.Getpid(), b.root))
 	}
-	b.state.Put("communicator", communicator.New(ctx, chroot.Tree{Dir: b.tree, Network: true}))
+	b.state.Put("communicator", communicator.New(ctx, chroot.Tree{Dir: b.root, Network: true}))
 	b.state.Put("instance_id", b.candidate.BuildID)
 	return nil
 }
 
 // recall takes the tree back from the user's provisioners, and looks in the cache for the image that it would give.
 func (b *build) recall(ctx context.Context) error {
-	p := b.assembly.Provisioner(b.tree)
+	p := b.tree.Provisioner(b.root)
 	if err := p.Machine.Run(ctx, []string{"sh", "-ec", returnHosts, hostsMark}, nil, p.Log, p.Log); err != nil {
 		return b.output.WithLog(err)
 	}
-	tree, err := b.assembly.Layers.Key(ctx)
-	if err != nil || tree == "" {
+	layers, err := b.tree.Layers.Key(ctx)
+	if err != nil || layers == "" {
 		return err
 	}
 	draft := b.draft
@@ -73,7 +73,7 @@ func (b *build) recall(ctx context.Context) error {
 		return err
 	}
 	b.imageKey = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %q %x %x %s %d",
-		tree, promises, sha256.Sum256(b.assembly.Probe), b.candidate.Certificate, b.Format, b.diskSize)))
+		layers, promises, sha256.Sum256(b.tree.Probe), b.candidate.Certificate, b.Format, b.diskSize)))
 	// Only its folder knows how a build has fared at the gate, so no other folder gets that disk.
 	if _, err := os.Stat(b.candidate.Path()); err != nil {
 		return nil //nolint:nilerr // there is no earlier build
@@ -91,13 +91,13 @@ func (b *build) stagedDisk() string { return b.output.Staged(b.candidate.Disk.Fi
 
 func (b *build) finish(ctx context.Context) (err error) {
 	b.ui.Say("Finishing the image")
-	p := b.assembly.Provisioner(b.tree)
+	p := b.tree.Provisioner(b.root)
 	if b.key != nil {
 		if err := p.Sign(ctx, b.boot.Kernel, b.key); err != nil {
 			return b.output.WithLog(err)
 		}
 	}
-	if b.candidate.RawManifest, err = p.Finish(ctx, b.draft, b.pinned.Variant, b.assembly.Probe); err != nil {
+	if b.candidate.RawManifest, err = p.Finish(ctx, b.draft, b.pinned.Variant, b.tree.Probe); err != nil {
 		return b.output.WithLog(err)
 	}
 	if err := p.InstallBootLoader(ctx, b.boot); err != nil {
@@ -106,13 +106,13 @@ func (b *build) finish(ctx context.Context) (err error) {
 	if err := p.Seal(ctx); err != nil {
 		return b.output.WithLog(err)
 	}
-	return b.output.WithLog(b.assembly.Label(ctx, b.tree))
+	return b.output.WithLog(b.tree.Label(ctx, b.root))
 }
 
 // inspect runs the probe on the sealed tree. An image that fails here is not worth a disk.
 func (b *build) inspect(ctx context.Context) (err error) {
 	b.ui.Say("Inspecting the sealed tree")
-	if b.candidate.Inspection, err = b.assembly.Inspect(ctx, b.tree, b.candidate.ManifestFile()); err != nil {
+	if b.candidate.Inspection, err = b.tree.Inspect(ctx, b.root, b.candidate.ManifestFile()); err != nil {
 		return err
 	}
 	return report.Judge(report.Subject{}, b.draft.Requirements, b.candidate.Inspection, report.Inspected).Err()
@@ -121,10 +121,10 @@ func (b *build) inspect(ctx context.Context) (err error) {
 func (b *build) writeDisk(ctx context.Context) (err error) {
 	b.ui.Say("Writing the disk")
 	b.candidate.Disk.SHA256, err = disk.Write(ctx, disk.Spec{
-		Tree: b.tree, Path: b.stagedDisk(), Format: b.Format, Size: b.diskSize, RootUUID: b.boot.RootUUID, ESPSerial: b.boot.ESPSerial,
+		Tree: b.root, Path: b.stagedDisk(), Format: b.Format, Size: b.diskSize, RootUUID: b.boot.RootUUID, ESPSerial: b.boot.ESPSerial,
 	})
 	if err == nil {
-		err = b.assembly.Layers.Verify(ctx)
+		err = b.tree.Layers.Verify(ctx)
 	}
 	if err != nil || b.imageKey == "" {
 		return err

@@ -47,7 +47,7 @@ func nextKernelCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		err = compileModules(cmd.Context(), pinned, assembly.Options{Cache: dir, Say: r.Say, Note: r.Say, Log: io.Discard})
+		err = compileModules(cmd.Context(), pinned, tree.Options{Cache: dir, Say: r.Say, Note: r.Say, Log: io.Discard})
 		// Trouble of the host's says nothing about the kernel.
 		if err != nil && exit.Of(err) != exit.Image {
 			return err
@@ -61,7 +61,7 @@ func nextKernelCommand() *cobra.Command {
 	return cmd
 }
 
-func compileModules(ctx context.Context, pinned lock.Pinned, o assembly.Options) error {
+func compileModules(ctx context.Context, pinned lock.Pinned, o tree.Options) error {
 	steps := provisioners.Steps(pinned.Plan, pinned.Variant)
 	if !slices.ContainsFunc(steps, provisioners.Step.Compiles) {
 		return exit.With(exit.Usage, errors.New("the stack compiles no module, so there is nothing to try"))
@@ -69,7 +69,7 @@ func compileModules(ctx context.Context, pinned lock.Pinned, o assembly.Options)
 	for !steps[len(steps)-1].Compiles() {
 		steps = steps[:len(steps)-1]
 	}
-	a, err := assembly.Start(ctx, o, nil)
+	a, err := tree.Start(ctx, o, nil)
 	if err != nil {
 		return err
 	}

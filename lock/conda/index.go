@@ -13,8 +13,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/hpcimage/packer-plugin-hpc/internal/dotted"
 	"github.com/hpcimage/packer-plugin-hpc/internal/download"
-	"github.com/hpcimage/packer-plugin-hpc/internal/fields"
 )
 
 const platform = "linux-64"
@@ -113,13 +113,13 @@ func (index Index) Choose(name, version, cuda string, siblings []Package) (Packa
 		}
 		offers = append(offers, p.Version)
 		// A release candidate is chosen only by its full name.
-		released := fields.Of(p.Version) == p.Version || p.Version == version
-		if released && fields.Match(p.Version, version) && p.goesWith(siblings) {
+		released := dotted.Of(p.Version) == p.Version || p.Version == version
+		if released && dotted.Match(p.Version, version) && p.goesWith(siblings) {
 			fitting = append(fitting, p)
 		}
 	}
 	if len(fitting) == 0 {
-		slices.SortFunc(offers, fields.Compare)
+		slices.SortFunc(offers, dotted.Compare)
 		wanted := strings.TrimSpace(name + " " + version)
 		if cuda != "" {
 			wanted += " for CUDA " + cuda
@@ -127,7 +127,7 @@ func (index Index) Choose(name, version, cuda string, siblings []Package) (Packa
 		return Package{}, fmt.Errorf("no %s\nThe versions on offer are %v.", wanted, slices.Compact(offers))
 	}
 	return slices.MaxFunc(fitting, func(a, b Package) int {
-		return cmp.Or(fields.Compare(a.Version, b.Version), len(a.Version)-len(b.Version),
+		return cmp.Or(dotted.Compare(a.Version, b.Version), len(a.Version)-len(b.Version),
 			a.BuildNumber-b.BuildNumber, cmp.Compare(a.Timestamp, b.Timestamp), cmp.Compare(a.Build, b.Build))
 	}), nil
 }
@@ -136,7 +136,7 @@ func (index Index) Choose(name, version, cuda string, siblings []Package) (Packa
 func (p Package) cuda() string {
 	for _, spec := range slices.Concat(p.Depends, p.Constrains) {
 		if versions, found := strings.CutPrefix(spec, "cuda-version "); found {
-			major, _, _ := strings.Cut(fields.Of(strings.TrimLeft(versions, ">=")), ".")
+			major, _, _ := strings.Cut(dotted.Of(strings.TrimLeft(versions, ">=")), ".")
 			return major
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpcimage/packer-plugin-hpc/internal/dotted"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/internal/fields"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 
@@ -77,7 +77,7 @@ func Choose(recipe string, want recipes.Packages, offers func(name string) []str
 		return make([]string, len(want.Names)), nil
 	}
 	for _, lead := range offers(want.Names[0]) {
-		if !fields.Match(lead, *want.Version) || !strings.Contains(lead, want.Build) {
+		if !dotted.Match(lead, *want.Version) || !strings.Contains(lead, want.Build) {
 			continue
 		}
 		versions = nil

@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/fields"
+	"github.com/hpcimage/packer-plugin-hpc/internal/dotted"
 )
 
 // Result is a stack, and all in which its image will differ from azhpc's.
@@ -101,7 +101,7 @@ func (m *importer) take(component string) node {
 }
 
 // upstream drops a package's epoch and revision. What is no version stays, for the plan to object to.
-func upstream(pin node) string { return cmp.Or(fields.Of(pin.text("version")), pin.text("version")) }
+func upstream(pin node) string { return cmp.Or(dotted.Of(pin.text("version")), pin.text("version")) }
 
 func (m *importer) notef(format string, args ...any) {
 	m.Notes = append(m.Notes, fmt.Sprintf(format, args...))
@@ -139,7 +139,7 @@ func (m *importer) nvidia(gpu string, ofed bool) {
 	if version := upstream(m.take("gdrcopy")); version != "" {
 		// NVIDIA files each release under one CUDA 12 and one CUDA 13. The recipe's default is the former.
 		folder := ""
-		if fields.Match(cuda, "13") {
+		if dotted.Match(cuda, "13") {
 			folder = "13.0"
 		}
 		m.use("gdrcopy", "version", version, "cuda", folder)
@@ -148,7 +148,7 @@ func (m *importer) nvidia(gpu string, ofed bool) {
 		m.use("nccl", "version", version)
 	}
 	dcgm := upstream(m.take("dcgm"))
-	if fields.Compare(dcgm, "4") < 0 {
+	if dotted.Compare(dcgm, "4") < 0 {
 		m.notef("DCGM is the newest, and not %s: the catalog starts at 4.", dcgm)
 		dcgm = ""
 	}

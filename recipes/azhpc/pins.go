@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/fields"
+	"github.com/hpcimage/packer-plugin-hpc/internal/dotted"
 	"github.com/hpcimage/packer-plugin-hpc/internal/textfile"
 )
 
@@ -72,7 +72,7 @@ func (n node) distributions(system string) []string {
 		}
 	}
 	version := func(key string) string { return strings.TrimLeft(key, "abcdefghijklmnopqrstuvwxyz") }
-	slices.SortStableFunc(found, func(a, b string) int { return fields.Compare(version(b), version(a)) })
+	slices.SortStableFunc(found, func(a, b string) int { return dotted.Compare(version(b), version(a)) })
 	return slices.Compact(found)
 }
 

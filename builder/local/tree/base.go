@@ -1,4 +1,4 @@
-package assembly
+package tree
 
 import (
 	"context"
@@ -13,23 +13,23 @@ import (
 )
 
 // unpackBase fills the tree from the stack's disk image or root archive.
-func (a *Assembly) unpackBase(ctx context.Context, tree string) error {
-	base := a.pinned.Plan.Base
-	a.Note("Unpacking " + base.Name)
-	path, err := a.files.get(ctx, lock.BaseOf(a.pinned.Plan)[0])
+func (t *Tree) unpackBase(ctx context.Context, tree string) error {
+	base := t.pinned.Plan.Base
+	t.Note("Unpacking " + base.Name)
+	path, err := t.files.get(ctx, lock.BaseOf(t.pinned.Plan)[0])
 	if err != nil {
 		return err
 	}
 	if base.Format == recipes.BaseDisk {
-		err = disk.Extract(ctx, path, tree, a.Layers.Scratch(), a.Note)
+		err = disk.Extract(ctx, path, tree, t.Layers.Scratch(), t.Note)
 	} else {
-		err = a.unpackArchive(ctx, tree, path)
+		err = t.unpackArchive(ctx, tree, path)
 	}
-	if err == nil && a.runOnHost(ctx, tree, "test", "-d", "etc", "-a", "-d", "usr") != nil {
+	if err == nil && t.runOnHost(ctx, tree, "test", "-d", "etc", "-a", "-d", "usr") != nil {
 		err = fmt.Errorf("it has no /etc and /usr at its top\nPack an archive from within the root, as in: tar -C ROOT -cf base.tar .")
 	}
 	if err == nil {
-		err = disk.ForgetVolumes(tree, a.Note)
+		err = disk.ForgetVolumes(tree, t.Note)
 	}
 	if err != nil {
 		return exit.With(exit.Image, fmt.Errorf("unpacking %s: %w", base.Name, err))
@@ -43,13 +43,13 @@ const untarScript = `said=$(LC_ALL=C tar "$@" 2>&1) || { printf '%s\n' "$said"; 
 
 // unpackArchive leaves out /dev, which the kernel fills, and the labels, which are made anew.
 // It takes ACLs from their attributes, since --acls would look the names in them up on this host.
-func (a *Assembly) unpackArchive(ctx context.Context, tree, path string) error {
-	return a.runOnHost(ctx, tree, "sh", "-c", untarScript, "tar", "-xpf", path, "--numeric-owner", "--xattrs", "--xattrs-include=security.capability",
+func (t *Tree) unpackArchive(ctx context.Context, tree, path string) error {
+	return t.runOnHost(ctx, tree, "sh", "-c", untarScript, "tar", "-xpf", path, "--numeric-owner", "--xattrs", "--xattrs-include=security.capability",
 		"--xattrs-include=user.*", "--xattrs-include=system.posix_acl_*", "--anchored", "--exclude=./dev/*", "--exclude=dev/*")
 }
 
 // runOnHost runs a program of the host's in the tree's folder. All else is read-only, so that no link can lead a write out of it.
-func (a *Assembly) runOnHost(ctx context.Context, tree string, argv ...string) error {
+func (t *Tree) runOnHost(ctx context.Context, tree string, argv ...string) error {
 	args := []string{"--ro-bind", "/", "/", "--dev", "/dev", "--bind", tree, tree, "--chdir", tree, "--unshare-net", "--unshare-pid", "--die-with-parent",
 		"--cap-drop", "CAP_SYS_ADMIN", "--", "sh", "-c", `umask 022; exec "$@"`, "sh"}
 	if out, err := exec.CommandContext(ctx, "bwrap", append(args, argv...)...).CombinedOutput(); err != nil {

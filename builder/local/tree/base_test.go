@@ -1,4 +1,4 @@
-package assembly
+package tree
 
 import (
 	"os"
@@ -31,7 +31,7 @@ func TestArchiveKeepsACLs(t *testing.T) {
 	dir := t.TempDir()
 	shell(t, dir, `mkdir -p from/logs tree; touch from/logs/plain from/logs/open
 setfacl -m u:1234:r from/logs/open; setfacl -d -m g:77:rx from/logs; tar -C from --xattrs -cf base.tar .`)
-	if err := new(Assembly).unpackArchive(t.Context(), filepath.Join(dir, "tree"), filepath.Join(dir, "base.tar")); err != nil {
+	if err := new(Tree).unpackArchive(t.Context(), filepath.Join(dir, "tree"), filepath.Join(dir, "base.tar")); err != nil {
 		t.Fatal(err)
 	}
 	const list = "getfacl -n logs logs/plain logs/open"
@@ -43,7 +43,7 @@ setfacl -m u:1234:r from/logs/open; setfacl -d -m g:77:rx from/logs; tar -C from
 func TestArchiveWithAnAttributeThatCannotBeSet(t *testing.T) {
 	dir := t.TempDir()
 	shell(t, dir, `mkdir tree; touch tool; tar --format=pax --pax-option=SCHILY.xattr.security.capability:=nonsense -cf base.tar tool`)
-	err := new(Assembly).unpackArchive(t.Context(), filepath.Join(dir, "tree"), filepath.Join(dir, "base.tar"))
+	err := new(Tree).unpackArchive(t.Context(), filepath.Join(dir, "tree"), filepath.Join(dir, "base.tar"))
 	if err == nil || !strings.Contains(err.Error(), "security.capability") {
 		t.Errorf("got %v", err)
 	}

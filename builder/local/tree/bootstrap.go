@@ -1,4 +1,4 @@
-package assembly
+package tree
 
 import (
 	"context"
@@ -9,25 +9,25 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/hpcimage/packer-plugin-hpc/internal/subprocess"
 	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
-	"github.com/hpcimage/packer-plugin-hpc/internal/tether"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
 )
 
 // bootstrap fills an empty tree so far that commands run in it.
-func (a *Assembly) bootstrap(ctx context.Context, tree string, files []lock.File) error {
-	if a.pinned.Plan.Base != nil {
-		return a.unpackBase(ctx, tree)
+func (t *Tree) bootstrap(ctx context.Context, tree string, files []lock.File) error {
+	if t.pinned.Plan.Base != nil {
+		return t.unpackBase(ctx, tree)
 	}
-	a.Note(fmt.Sprintf("Bootstrapping from %d packages", len(files)))
-	if lock.PackageFormat(a.pinned.Plan.OS) == lock.RPM {
-		return a.unpackRPMs(ctx, tree, files)
+	t.Note(fmt.Sprintf("Bootstrapping from %d packages", len(files)))
+	if lock.PackageFormat(t.pinned.Plan.OS) == lock.RPM {
+		return t.unpackRPMs(ctx, tree, files)
 	}
-	return a.mmdebstrap(ctx, tree, files)
+	return t.mmdebstrap(ctx, tree, files)
 }
 
 // unpackRPMs only puts the files in place. The tree's own rpm then installs them, so that its database has its own format.
-func (a *Assembly) unpackRPMs(ctx context.Context, tree string, files []lock.File) error {
+func (t *Tree) unpackRPMs(ctx context.Context, tree string, files []lock.File) error {
 	if _, err := exec.LookPath("rpm2archive"); err != nil {
 		return fmt.Errorf("%w\nRun: apt-get install rpm", err)
 	}
@@ -35,17 +35,17 @@ func (a *Assembly) unpackRPMs(ctx context.Context, tree string, files []lock.Fil
 	argv := []string{"bash", "-o", "pipefail", "-ec", `for dir in bin sbin lib lib64; do mkdir -p usr/$dir; ln -sfn usr/$dir $dir; done
 for package; do rpm2archive - <"$package" | tar -xzpf - --no-same-owner --keep-directory-symlink; done`, "bash"}
 	for _, f := range files {
-		path, err := a.files.get(ctx, f)
+		path, err := t.files.get(ctx, f)
 		if err != nil {
 			return err
 		}
 		argv = append(argv, path)
 	}
-	return a.runOnHost(ctx, tree, argv...)
+	return t.runOnHost(ctx, tree, argv...)
 }
 
 // mmdebstrap gets a repository of just the first packages, and no network.
-func (a *Assembly) mmdebstrap(ctx context.Context, tree string, files []lock.File) error {
+func (t *Tree) mmdebstrap(ctx context.Context, tree string, files []lock.File) error {
 	// apt's source lines cannot hold every path, so this is not put under the cache, which the user names.
 	repository, remove, err := tempdir.New("", "bootstrap")
 	if err != nil {
@@ -54,7 +54,7 @@ func (a *Assembly) mmdebstrap(ctx context.Context, tree string, files []lock.Fil
 	defer remove()
 	var names []string
 	for _, f := range files {
-		path, err := a.files.get(ctx, f)
+		path, err := t.files.get(ctx, f)
 		if err != nil {
 			return err
 		}
@@ -77,9 +77,9 @@ rm -f etc/apt/sources.list etc/apt/apt.conf.d/99mmdebstrap etc/dpkg/dpkg.cfg.d/9
 	cmd := exec.CommandContext(ctx, "unshare", "--mount", "--net", "--ipc", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc",
 		"sh", "-ec", script, tree, strings.Join(names, ","))
 	cmd.Dir, cmd.Env = repository, []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C.UTF-8"}
-	cmd.SysProcAttr = tether.Attributes()
+	cmd.SysProcAttr = subprocess.Attributes()
 	out, err := cmd.CombinedOutput()
-	_, logErr := a.Log.Write(out)
+	_, logErr := t.Log.Write(out)
 	if err != nil {
 		lines := strings.Split(strings.TrimSpace(string(out)), "\n")
 		err = fmt.Errorf("mmdebstrap: %w\n%s", err, strings.Join(lines[max(0, len(lines)-10):], "\n"))

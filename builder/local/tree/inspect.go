@@ -1,4 +1,4 @@
-package assembly
+package tree
 
 import (
 	"bytes"
@@ -13,11 +13,11 @@ import (
 )
 
 // Inspect runs the probe on a tree, with the tree's own libc, and returns all that it finds.
-func (a *Assembly) Inspect(ctx context.Context, tree string, expected []byte) ([]report.Check, error) {
+func (t *Tree) Inspect(ctx context.Context, tree string, expected []byte) ([]report.Check, error) {
 	var stdout, stderr bytes.Buffer
 	// The tree is read-only, and rpm needs a copy of its database that it can write beside.
 	argv := []string{"env", "TMPDIR=/run", chroot.InspectorPath, "check", "--root", "/mnt", "--manifest", "/dev/stdin", "--json"}
-	runErr := chroot.Tree{Dir: tree, Inspector: a.probePath()}.Run(ctx, argv, bytes.NewReader(expected), &stdout, &stderr)
+	runErr := chroot.Tree{Dir: tree, Inspector: t.probePath()}.Run(ctx, argv, bytes.NewReader(expected), &stdout, &stderr)
 	found, err := report.Parse(stdout.Bytes())
 	if err != nil {
 		return nil, fmt.Errorf("inspecting the tree: %w\n%s", errors.Join(runErr, err), stderr.String())
@@ -26,9 +26,9 @@ func (a *Assembly) Inspect(ctx context.Context, tree string, expected []byte) ([
 }
 
 // checkModules finds a stub or a symbol mismatch as soon as it is compiled, and keeps it out of the cache.
-func (a *Assembly) checkModules(ctx context.Context, tree, recipe string) error {
-	m := manifest.Manifest{Schema: manifest.Schema, OS: a.pinned.Plan.OS.Name, Kernel: a.pinned.Variant.Kernel}
-	m.Expect.Modules = slices.DeleteFunc(slices.Clone(a.pinned.Plan.Expect.Modules), func(m manifest.Module) bool { return m.Recipe != recipe })
+func (t *Tree) checkModules(ctx context.Context, tree, recipe string) error {
+	m := manifest.Manifest{Schema: manifest.Schema, OS: t.pinned.Plan.OS.Name, Kernel: t.pinned.Variant.Kernel}
+	m.Expect.Modules = slices.DeleteFunc(slices.Clone(t.pinned.Plan.Expect.Modules), func(m manifest.Module) bool { return m.Recipe != recipe })
 	if len(m.Expect.Modules) == 0 {
 		return nil
 	}
@@ -36,7 +36,7 @@ func (a *Assembly) checkModules(ctx context.Context, tree, recipe string) error 
 	if err != nil {
 		return err
 	}
-	checks, err := a.Inspect(ctx, tree, expected)
+	checks, err := t.Inspect(ctx, tree, expected)
 	if err != nil {
 		return err
 	}

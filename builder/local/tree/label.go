@@ -1,4 +1,4 @@
-package assembly
+package tree
 
 import (
 	"context"
@@ -21,22 +21,22 @@ stat -c %C /etc/selinux/config`
 )
 
 // Label gives the files of a tree with SELinux their labels. Where this host does not permit that, the first boot has to.
-func (a *Assembly) Label(ctx context.Context, tree string) error {
-	run := func(t chroot.Tree, script string, stdout io.Writer) error {
-		return t.Run(ctx, []string{"sh", "-ec", script}, nil, stdout, a.Log)
+func (t *Tree) Label(ctx context.Context, tree string) error {
+	run := func(in chroot.Tree, script string, stdout io.Writer) error {
+		return in.Run(ctx, []string{"sh", "-ec", script}, nil, stdout, t.Log)
 	}
-	if run(chroot.Tree{Dir: tree}, hasSELinux, a.Log) != nil {
+	if run(chroot.Tree{Dir: tree}, hasSELinux, t.Log) != nil {
 		return ctx.Err()
 	}
-	a.Note("Labelling files for SELinux")
+	t.Note("Labelling files for SELinux")
 	var said strings.Builder
 	if run(chroot.Tree{Dir: tree, Labels: true}, labelScript, &said) != nil {
-		a.Say("This build cannot write SELinux labels, so the image is marked to be relabelled on its first boot. Build as root to have it labelled now.")
-		return run(chroot.Tree{Dir: tree}, "echo -F >/.autorelabel", a.Log)
+		t.Say("This build cannot write SELinux labels, so the image is marked to be relabelled on its first boot. Build as root to have it labelled now.")
+		return run(chroot.Tree{Dir: tree}, "echo -F >/.autorelabel", t.Log)
 	}
-	if changed := retyped(said.String()); changed != nil && a.pinned.Plan.Base != nil {
-		fmt.Fprintln(a.Log, strings.Join(changed, "\n"))
-		a.Say(fmt.Sprintf("Files of the base that the image's policy gives another SELinux type: %d. The log names them. "+
+	if changed := retyped(said.String()); changed != nil && t.pinned.Plan.Base != nil {
+		fmt.Fprintln(t.Log, strings.Join(changed, "\n"))
+		t.Say(fmt.Sprintf("Files of the base that the image's policy gives another SELinux type: %d. The log names them. "+
 			"To keep a type, add it to the policy with `semanage fcontext`.", len(changed)))
 	}
 	return ctx.Err()

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/tether"
+	"github.com/hpcimage/packer-plugin-hpc/internal/subprocess"
 )
 
 const program = "qemu-system-x86_64"
@@ -47,7 +47,7 @@ func launch(work string, plan plan) (*process, error) {
 		defer plan.Link.socket.Close()
 		p.cmd.ExtraFiles = append(p.cmd.ExtraFiles, plan.Link.socket)
 	}
-	p.cmd.SysProcAttr = tether.Attributes()
+	p.cmd.SysProcAttr = subprocess.Attributes()
 
 	started := make(chan error)
 	go func() {

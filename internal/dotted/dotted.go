@@ -1,5 +1,5 @@
-// Package fields compares versions as users write them: by their leading numeric fields.
-package fields
+// Package dotted compares versions as users write them: by their leading numeric fields.
+package dotted
 
 import (
 	"cmp"

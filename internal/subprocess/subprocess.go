@@ -1,5 +1,5 @@
-// Package tether ties a child process to this one.
-package tether
+// Package subprocess ties a child process to this one.
+package subprocess
 
 import "syscall"
 

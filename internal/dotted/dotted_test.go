@@ -1,4 +1,4 @@
-package fields
+package dotted
 
 import "testing"
 
