@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/internal/atomicfile"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/filelock"
 )
@@ -118,7 +118,7 @@ func (f Folder) Check() error {
 func (f Folder) linkInto(ctx context.Context, other Folder) error {
 	for _, name := range f.ours() {
 		if from, to := f.file(name), other.file(name); exists(from) && os.Link(from, to) != nil {
-			if _, err := disk.Copy(ctx, from, to); err != nil {
+			if _, err := diskfile.Copy(ctx, from, to); err != nil {
 				return err
 			}
 		}
@@ -132,7 +132,7 @@ func (f Folder) verify(ctx context.Context) error {
 		return exit.With(exit.Image, fmt.Errorf("%s is missing or damaged", sumsFile))
 	}
 	for _, name := range slices.Sorted(maps.Keys(sums)) {
-		got, err := disk.Digest(ctx, f.file(name))
+		got, err := diskfile.Digest(ctx, f.file(name))
 		if err != nil {
 			return err
 		}

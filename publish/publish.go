@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
 
@@ -97,7 +97,7 @@ func (f Folder) publish(ctx context.Context, c candidate.Candidate, policy Polic
 // copyDisk digests the bytes as they are copied, so no edit can slip in between the comparison and the copy.
 // For the same reason it makes a copy and not a link.
 func copyDisk(ctx context.Context, c candidate.Candidate, to string) error {
-	digest, err := disk.Copy(ctx, c.DiskPath(), to)
+	digest, err := diskfile.Copy(ctx, c.DiskPath(), to)
 	if err == nil && digest != c.Disk.SHA256 {
 		err = exit.With(exit.Image, fmt.Errorf("the disk was changed after it was sealed and validated: its SHA-256 is %s, and the reports are about %s\n"+
 			"Build the image again.", digest, c.Disk.SHA256))

@@ -12,9 +12,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
 	"github.com/hpcimage/packer-plugin-hpc/validate"
@@ -61,7 +61,7 @@ func wantWhole(t *testing.T, dir string, candidates ...candidate.Candidate) {
 	if out, err := sums.CombinedOutput(); err != nil || bytes.Count(out, []byte(": OK")) < 5 {
 		t.Errorf("%v\n%s", err, out)
 	}
-	digest, err := disk.Digest(t.Context(), filepath.Join(dir, "image.raw"))
+	digest, err := diskfile.Digest(t.Context(), filepath.Join(dir, "image.raw"))
 	must(t, err)
 	manifest, _ := os.ReadFile(filepath.Join(dir, "manifest.json"))
 	text, _ := os.ReadFile(filepath.Join(dir, "report.json"))
@@ -104,7 +104,7 @@ func TestRefusalKeepsTheEarlierImage(t *testing.T) {
 		}, exit.Image, "changed after"},
 		"edited disk and digest": {func(t *testing.T, s *scene) {
 			must(t, os.WriteFile(s.DiskPath(), []byte("edited"), 0o644))
-			s.Disk.SHA256, _ = disk.Digest(t.Context(), s.DiskPath())
+			s.Disk.SHA256, _ = diskfile.Digest(t.Context(), s.DiskPath())
 		}, exit.Image, "names the disk"},
 		"raw bytes called qcow2": {func(_ *testing.T, s *scene) { s.Disk.Format = "qcow2" }, exit.Image, "is a raw disk"},
 		"failure before a pass": {func(t *testing.T, s *scene) {

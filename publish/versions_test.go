@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/validate"
 )
@@ -171,7 +171,7 @@ func TestNothingInTheFolderBlocksARollback(t *testing.T) {
 				t.Errorf("%s is gone", path)
 			}
 			h, err := f.History()
-			if digest, _ := disk.Digest(t.Context(), f.version(2).file("image.raw")); digest != all[1].Disk.SHA256 || !slices.Contains(h.Withdrawn, digest) {
+			if digest, _ := diskfile.Digest(t.Context(), f.version(2).file("image.raw")); digest != all[1].Disk.SHA256 || !slices.Contains(h.Withdrawn, digest) {
 				t.Errorf("the withdrawn image is not kept as such: %+v, %v", h, err)
 			}
 		})

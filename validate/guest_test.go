@@ -13,6 +13,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
 )
@@ -121,7 +122,7 @@ func TestBareImageWithAHostKeyAndNoBootLoader(t *testing.T) {
 	put(t, tree+"/etc/ssh/ssh_host_ed25519_key", "key")
 	put(t, tree+"/var/lib/dpkg/status", "")
 	spec := disk.Spec{
-		Tree: tree, Path: filepath.Join(t.TempDir(), "image"), Format: disk.QCOW2, Size: 256 << 20,
+		Tree: tree, Path: filepath.Join(t.TempDir(), "image"), Format: diskfile.QCOW2, Size: 256 << 20,
 		RootUUID: "0b1e5c52-7d0a-4c5e-9d57-3a1f4c6e8b20", ESPSerial: "ABCD-1234",
 	}
 	_, err := disk.Write(t.Context(), spec)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 )
 
 func TestABareDiskIsSearchedWhole(t *testing.T) {
@@ -19,7 +20,7 @@ func TestABareDiskIsSearchedWhole(t *testing.T) {
 	put(t, tree+"/usr/share/tool/demo.conf", settings)
 	put(t, tree+"/opt/site/deep/own.conf", "\n"+settings)
 	spec := disk.Spec{
-		Tree: tree, Path: filepath.Join(t.TempDir(), "image"), Format: disk.Raw, Size: 256 << 20,
+		Tree: tree, Path: filepath.Join(t.TempDir(), "image"), Format: diskfile.Raw, Size: 256 << 20,
 		RootUUID: "0b1e5c52-7d0a-4c5e-9d57-3a1f4c6e8b20", ESPSerial: "ABCD-1234",
 	}
 	_, err := disk.Write(t.Context(), spec)

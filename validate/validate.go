@@ -11,9 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
 
@@ -102,11 +102,11 @@ func Image(ctx context.Context, path string, o Options) (r report.Report, err er
 		return r, err
 	}
 	t.disk = path
-	if t.format, err = disk.FormatOf(ctx, path); err != nil {
+	if t.format, err = diskfile.FormatOf(ctx, path); err != nil {
 		return r, err
 	}
 	subject := report.Subject{Target: t.target()}
-	if subject.ImageSHA256, err = disk.Digest(ctx, path); err != nil {
+	if subject.ImageSHA256, err = diskfile.Digest(ctx, path); err != nil {
 		return r, err
 	}
 	sealed, err := t.checkSealed(ctx)
@@ -144,7 +144,7 @@ func (t trial) gatherAbout(ctx context.Context, c candidate.Candidate) (evidence
 	if c.Disk.File == "" {
 		return t.onNodes(ctx)
 	}
-	if _, err := disk.FormatOf(ctx, t.disk); err != nil {
+	if _, err := diskfile.FormatOf(ctx, t.disk); err != nil {
 		return evidence{}, err
 	}
 	if err := c.CheckFormat(); err != nil {
@@ -159,7 +159,7 @@ func (t trial) gatherAbout(ctx context.Context, c candidate.Candidate) (evidence
 		reading sync.WaitGroup
 	)
 	reading.Go(func() {
-		if got, unread = disk.Digest(ctx, t.disk); got != want {
+		if got, unread = diskfile.Digest(ctx, t.disk); got != want {
 			cancel()
 		}
 	})

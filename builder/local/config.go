@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/packer-plugin-sdk/common"
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/cache"
-	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/size"
 	"github.com/hpcimage/packer-plugin-hpc/plugin/component"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
@@ -45,9 +45,9 @@ func (c *Config) prepare() (err error) {
 	var stackErr, formatErr, sizeErr, cacheErr, keyErr error
 	c.stack, c.plan, stackErr = component.LoadStack(c.Stack, c.StackVars, c.Mirror)
 	if c.Format == "" {
-		c.Format = disk.QCOW2
+		c.Format = diskfile.QCOW2
 	}
-	if c.Format != disk.QCOW2 && c.Format != disk.Raw {
+	if c.Format != diskfile.QCOW2 && c.Format != diskfile.Raw {
 		formatErr = fmt.Errorf("format is %q, and can be qcow2 or raw", c.Format)
 	}
 	if c.DiskSize != "" {

@@ -11,9 +11,9 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/pageblob"
 
-	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/cloud/azure/vhd"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
 
@@ -25,7 +25,7 @@ func (r *Run) sendDisk(ctx context.Context, built candidate.Candidate, d Definit
 		return "", usage(err)
 	}
 	changed := exit.With(exit.Image, fmt.Errorf("%s was changed after it was sealed\nBuild the image again.", built.DiskPath()))
-	if digest, err := disk.Digest(ctx, built.DiskPath()); err != nil || digest != built.Disk.SHA256 {
+	if digest, err := diskfile.Digest(ctx, built.DiskPath()); err != nil || digest != built.Disk.SHA256 {
 		return "", cmp.Or(err, changed)
 	}
 	image, err := vhd.Open(ctx, built.DiskPath(), [16]byte([]byte(built.Disk.SHA256)))

@@ -16,7 +16,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
 
-	"github.com/hpcimage/packer-plugin-hpc/builder/local/cache"
+	"github.com/hpcimage/packer-plugin-hpc/internal/cachedir"
 )
 
 // Compute allows a resource 12 reads a minute.
@@ -86,9 +86,9 @@ func (s Settings) WithDefaults() (Settings, error) {
 		pollErr = errors.New(`poll_interval should be a time such as "5s"`)
 	}
 	if s.StateDirectory == "" {
-		var dir cache.Dir
-		dir, stateErr = cache.Find("")
-		s.StateDirectory = filepath.Join(string(dir), "azure")
+		var dir string
+		dir, stateErr = cachedir.Find("")
+		s.StateDirectory = filepath.Join(dir, "azure")
 	}
 	return s, errors.Join(pollErr, stateErr)
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
 
@@ -29,9 +30,9 @@ func (c Candidate) CheckFormat() error {
 	}
 	defer file.Close()
 	magic, err := io.ReadAll(io.LimitReader(file, 4))
-	format := "raw"
+	format := diskfile.Raw
 	if string(magic) == "QFI\xfb" {
-		format = "qcow2"
+		format = diskfile.QCOW2
 	}
 	if err == nil && format != c.Disk.Format {
 		err = exit.With(exit.Image, fmt.Errorf("%s is a %s disk, and %s calls it %q\nBuild the image again, with the format that you want.",

@@ -10,8 +10,8 @@ import (
 
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
-	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
 
@@ -48,13 +48,13 @@ func Adopt(ctx context.Context, dir string, input packersdk.Artifact) (candidate
 	if err != nil {
 		return c, err
 	}
-	format, err := disk.FormatOf(ctx, path)
+	format, err := diskfile.FormatOf(ctx, path)
 	if err != nil {
 		return c, err
 	}
 	if c.Disk.SHA256 != "" {
 		// Another hpc-validate of this build has been here, or an earlier build.
-		if found, err := disk.Digest(ctx, path); err != nil || found == c.Disk.SHA256 {
+		if found, err := diskfile.Digest(ctx, path); err != nil || found == c.Disk.SHA256 {
 			return c, err
 		}
 		return c, exit.With(exit.Usage, fmt.Errorf("the candidate in %s is that of another disk than %s\nEnd the provisioners with hpc-seal.", dir, path))
@@ -66,10 +66,10 @@ func Adopt(ctx context.Context, dir string, input packersdk.Artifact) (candidate
 	if err := os.RemoveAll(partial); err != nil {
 		return c, err
 	}
-	if c.Disk.SHA256, err = disk.Copy(ctx, path, partial); err != nil {
+	if c.Disk.SHA256, err = diskfile.Copy(ctx, path, partial); err != nil {
 		return c, err
 	}
-	if found, err := disk.Digest(ctx, c.DiskPath()); !errors.Is(err, fs.ErrNotExist) && found != c.Disk.SHA256 {
+	if found, err := diskfile.Digest(ctx, c.DiskPath()); !errors.Is(err, fs.ErrNotExist) && found != c.Disk.SHA256 {
 		return c, exit.With(exit.Usage, fmt.Errorf("the candidate's disk would replace %s, which no build wrote\nMove it away.", c.DiskPath()))
 	}
 	if err := os.Rename(partial, c.DiskPath()); err != nil {

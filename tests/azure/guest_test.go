@@ -19,6 +19,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/armtest"
 )
 
@@ -36,7 +37,7 @@ func bootGuest(t *testing.T, m armtest.Machine) (_ armtest.Guest, err error) {
 	// Azure's fixed VHD is the raw disk with a footer, which a guest does not see.
 	format := "vpc"
 	if strings.HasSuffix(m.Image, ".qcow2") {
-		format = disk.QCOW2
+		format = diskfile.QCOW2
 	}
 	user, _ := json.Marshal(armtest.Object{"users": []armtest.Object{{
 		"name": m.User, "shell": "/bin/bash", "sudo": "ALL=(ALL) NOPASSWD:ALL", "ssh_authorized_keys": []string{string(ssh.MarshalAuthorizedKey(m.Key))},

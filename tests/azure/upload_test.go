@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/armtest"
 )
 
@@ -42,9 +42,9 @@ func BenchmarkUpload(b *testing.B) {
 	s.Pages = startAzurite(b)
 	s.Define("image", "")
 	sh, c := shell{b, s.Env(100 * time.Millisecond)}, armtest.Local(b)
-	c.Disk = candidate.Disk{File: "image.qcow2", Format: disk.QCOW2}
-	sh.want(0, "", "qemu-img", "convert", "-O", disk.QCOW2, raw.Name(), c.DiskPath())
-	c.Disk.SHA256, err = disk.Digest(b.Context(), c.DiskPath())
+	c.Disk = candidate.Disk{File: "image.qcow2", Format: diskfile.QCOW2}
+	sh.want(0, "", "qemu-img", "convert", "-O", diskfile.QCOW2, raw.Name(), c.DiskPath())
+	c.Disk.SHA256, err = diskfile.Digest(b.Context(), c.DiskPath())
 	must(b, err)
 	must(b, c.Save())
 

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 )
 
 var partsDir = flag.String("parts", "../../.tools/chain", "the `folder` with the key that signed the test image's modules")
@@ -92,7 +92,7 @@ func (i image) spoil(t *testing.T, script string) spoiled {
 
 // write gives the candidate a copy of its disk with the changes in it, as if it had been sealed that way.
 func (s spoiled) write(t *testing.T, c candidate.Candidate) candidate.Candidate {
-	c.Disk = candidate.Disk{File: "spoiled.raw", Format: disk.Raw}
+	c.Disk = candidate.Disk{File: "spoiled.raw", Format: diskfile.Raw}
 	run(t, "", "cp", "--sparse=always", "--reflink=auto", s.raw, c.DiskPath())
 	var script bytes.Buffer
 	must(t, filepath.WalkDir(s.changes, func(file string, entry fs.DirEntry, err error) error {
@@ -130,7 +130,7 @@ func (s spoiled) write(t *testing.T, c candidate.Candidate) candidate.Candidate 
 		t.Fatalf("%s\nwhile running:\n%s", complaints, script.String())
 	}
 	var err error
-	c.Disk.SHA256, err = disk.Digest(t.Context(), c.DiskPath())
+	c.Disk.SHA256, err = diskfile.Digest(t.Context(), c.DiskPath())
 	must(t, err)
 	return c
 }

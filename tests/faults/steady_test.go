@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/validate/guest/qemu"
 )
@@ -51,7 +51,7 @@ func TestEvidenceIsAboutThoseBytes(t *testing.T) {
 	// With its digest put right, the edited disk is another image, and is offered with the first one's report.
 	c = load(t, c.Dir)
 	var err error
-	c.Disk.SHA256, err = disk.Digest(t.Context(), c.DiskPath())
+	c.Disk.SHA256, err = diskfile.Digest(t.Context(), c.DiskPath())
 	must(t, err)
 	must(t, c.Save())
 	publish().want(t, exit.Image, "is about another image")

@@ -2,28 +2,19 @@
 package cache
 
 import (
-	"cmp"
-	"fmt"
-	"os"
 	"path/filepath"
 
+	"github.com/hpcimage/packer-plugin-hpc/internal/cachedir"
 	"github.com/hpcimage/packer-plugin-hpc/internal/download"
 )
 
 // Dir is a cache's absolute path.
 type Dir string
 
-// Find returns the folder that the user named, else the one in $HPCIMAGE_CACHE, else one in the user's own cache.
+// Find returns the cache that the user named, or else the default one.
 func Find(named string) (Dir, error) {
-	if dir := cmp.Or(named, os.Getenv("HPCIMAGE_CACHE")); dir != "" {
-		dir, err := filepath.Abs(dir)
-		return Dir(dir), err
-	}
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("finding the cache: %w\nName a folder in HPCIMAGE_CACHE.", err)
-	}
-	return Dir(filepath.Join(dir, "hpcimage")), nil
+	dir, err := cachedir.Find(named)
+	return Dir(dir), err
 }
 
 func (d Dir) path(names ...string) string {

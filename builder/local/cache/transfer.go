@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/layers"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )
 
@@ -47,7 +47,7 @@ func (d Dir) Export(ctx context.Context, folder string, say func(string)) ([]Ent
 			say("Packing " + e.Name)
 			err = layers.Pack(ctx, d.pathOf(e), part)
 		} else {
-			_, err = disk.Copy(ctx, d.pathOf(e), part)
+			_, err = diskfile.Copy(ctx, d.pathOf(e), part)
 		}
 		if err == nil {
 			err = os.Rename(part, file)

@@ -75,6 +75,8 @@ func (c copier) copy(ctx context.Context, name string, f *file) (err error) {
 	return nil
 }
 
+const pieceSize = 256 * kib
+
 var zeroPiece = make([]byte, pieceSize)
 
 // writeContent keeps holes, and makes more of long runs of zeros.

@@ -9,13 +9,8 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-)
-
-// The formats of a disk image, as QEMU names them.
-const (
-	QCOW2 = "qcow2"
-	Raw   = "raw"
 )
 
 // Spec describes a disk to write.
@@ -23,7 +18,7 @@ type Spec struct {
 	// Tree is the root file system. What lies under its boot/efi goes into the ESP instead. It is only read.
 	Tree string
 	Path string
-	// Format is QCOW2 or Raw.
+	// Format is diskfile.QCOW2 or diskfile.Raw.
 	Format string
 	// Size is the disk's size in bytes, rounded up to a MiB. Zero fits the tree with room to spare.
 	Size int64
@@ -65,7 +60,7 @@ func Write(ctx context.Context, spec Spec) (sha256 string, err error) {
 	if err != nil {
 		return "", fmt.Errorf("writing the disk: %w", err)
 	}
-	if sha256, err = Digest(ctx, image); err != nil {
+	if sha256, err = diskfile.Digest(ctx, image); err != nil {
 		return "", err
 	}
 	if err := os.Rename(image, spec.Path); err != nil {
@@ -84,10 +79,10 @@ func assemble(ctx context.Context, work string, spec Spec, content content, part
 	if err := writeRoot(ctx, work, spec, content, parts.root); err != nil {
 		return "", err
 	}
-	if spec.Format == Raw {
+	if spec.Format == diskfile.Raw {
 		return filepath.Join(work, rawName), nil
 	}
-	_, err = qemuImg.run(ctx, work, "", "convert", "-f", Raw, "-O", QCOW2, rawName, qcow2Name)
+	_, err = qemuImg.run(ctx, work, "", "convert", "-f", diskfile.Raw, "-O", diskfile.QCOW2, rawName, qcow2Name)
 	return filepath.Join(work, qcow2Name), err
 }
 
@@ -102,7 +97,7 @@ func (s Spec) check() error {
 	if s.Tree == "" || s.Path == "" {
 		problems = append(problems, errors.New("a disk needs a tree and a path"))
 	}
-	if s.Format != QCOW2 && s.Format != Raw {
+	if s.Format != diskfile.QCOW2 && s.Format != diskfile.Raw {
 		problems = append(problems, fmt.Errorf("%q is not a disk format: use qcow2 or raw", s.Format))
 	}
 	if !uuidForm.MatchString(s.RootUUID) {

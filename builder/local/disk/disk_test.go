@@ -1,11 +1,7 @@
 package disk
 
 import (
-	"bytes"
-	"context"
-	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,6 +11,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 )
 
 const awkward = `a, "b" c?offset=1@@2:d`
@@ -72,7 +70,7 @@ func wantMatch(t *testing.T, text string, patterns ...string) {
 }
 
 func TestDiskHoldsTheTree(t *testing.T) {
-	spec := smallSpec(t, Raw)
+	spec := smallSpec(t, diskfile.Raw)
 	program := filepath.Join(spec.Tree, "usr/bin/tool")
 	owner := os.Getuid()
 	if owner == 0 {
@@ -123,7 +121,7 @@ func TestDiskHoldsTheTree(t *testing.T) {
 }
 
 func TestQCOW2FitsTheTreeWithRoomToSpare(t *testing.T) {
-	spec := smallSpec(t, QCOW2)
+	spec := smallSpec(t, diskfile.QCOW2)
 	spec.Size = 0
 	sum, err := Write(t.Context(), spec)
 	must(t, err)
@@ -151,7 +149,7 @@ func TestFailureKeepsTheEarlierImageAndLeavesNothing(t *testing.T) {
 		},
 	} {
 		t.Run(want, func(t *testing.T) {
-			spec := smallSpec(t, QCOW2)
+			spec := smallSpec(t, diskfile.QCOW2)
 			must(t, os.WriteFile(spec.Path, []byte("earlier"), 0o644))
 			spoil(t, &spec)
 			if _, err := Write(t.Context(), spec); err == nil || !strings.Contains(err.Error(), want) {
@@ -159,30 +157,5 @@ func TestFailureKeepsTheEarlierImageAndLeavesNothing(t *testing.T) {
 			}
 			wantMatch(t, ask(t, spec, "ls", "-A")+ask(t, spec, "cat", "image"), "^image\nearlier$")
 		})
-	}
-}
-
-func TestCopyKeepsBytesAndHoles(t *testing.T) {
-	dir := t.TempDir()
-	data := make([]byte, 8*mib+5)
-	copy(data[3*mib:], "data")
-	from, to := put(t, dir, "from", string(data)), filepath.Join(dir, "to")
-
-	cancelled, cancel := context.WithCancel(t.Context())
-	cancel()
-	if _, err := Copy(cancelled, from, to); !errors.Is(err, context.Canceled) {
-		t.Fatalf("a cancelled copy gave %v", err)
-	}
-	sum, err := Copy(t.Context(), from, to)
-	must(t, err)
-	got, err := os.ReadFile(to)
-	must(t, err)
-	if !bytes.Equal(got, data) || sum != fmt.Sprintf("%x", sha256.Sum256(data)) {
-		t.Error("the copy or its digest differs")
-	}
-	var stat unix.Stat_t
-	must(t, unix.Stat(to, &stat))
-	if stat.Blocks*sectorSize > mib {
-		t.Errorf("the copy takes %d blocks", stat.Blocks)
 	}
 }

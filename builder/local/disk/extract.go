@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk/inode"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 )
 
 const labelAttribute = "security.selinux"
@@ -19,7 +20,7 @@ const labelAttribute = "security.selinux"
 // names. What it cannot carry is an error, but for what a boot makes anew or cannot see, which it tells note.
 // It needs room for the raw disk in scratch.
 func Extract(ctx context.Context, image, tree, scratch string, note func(string)) (err error) {
-	format, err := FormatOf(ctx, image)
+	format, err := diskfile.FormatOf(ctx, image)
 	if err != nil {
 		return err
 	}

@@ -14,11 +14,12 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk/ext4"
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/layers"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/namespace"
 )
 
 func TestWriteAndExtractGiveTheTreeBack(t *testing.T) {
-	spec := smallSpec(t, QCOW2)
+	spec := smallSpec(t, diskfile.QCOW2)
 	shell(t, spec.Tree, everyKind+"touch -d 2100-01-01 usr/small; touch -d 2040-01-01 usr/large")
 	_, err := Write(t.Context(), spec)
 	must(t, err)
@@ -33,7 +34,7 @@ func TestWriteAndExtractGiveTheTreeBack(t *testing.T) {
 }
 
 func TestABaseReachesTheNewDiskThroughALayer(t *testing.T) {
-	base, next := smallSpec(t, Raw), smallSpec(t, Raw)
+	base, next := smallSpec(t, diskfile.Raw), smallSpec(t, diskfile.Raw)
 	shell(t, base.Tree, everyKind+"rm var/log/lastlog")
 	_, err := Write(t.Context(), base)
 	must(t, err)
@@ -171,7 +172,7 @@ xfs root; xfs_db -x -c 'path /etc/sudo' -c 'attr_set -v 5 note' volume; echo sta
 	wantMatch(t, notes, "^$")
 	wantMatch(t, shell(t, tree, "cmp etc/link "+dir+"/root/usr/large; stat -c '%A %u:%g' etc/sudo etc/fifo; getfattr --only-values -n user.note etc/sudo; echo; ls usr/many | wc -l"),
 		"^-rwsr-s--- 7:60000\nprw------- 1:2\nvvvvv\n1500\n$")
-	if got, err := sample(t, Spec{Path: dir + "/disk", Format: Raw}); err != nil || !strings.HasSuffix(got["etc/sudo"], "\n300000\n") {
+	if got, err := sample(t, Spec{Path: dir + "/disk", Format: diskfile.Raw}); err != nil || !strings.HasSuffix(got["etc/sudo"], "\n300000\n") {
 		t.Errorf("the sample: %v: %.40q", err, got)
 	}
 }
@@ -189,7 +190,7 @@ func TestARootThatCannotBeReadIsRefused(t *testing.T) {
 			shell(t, dir, makeXFS+"mkdir -p root/{etc,var/lib}; echo start=1MiB | table 302M; "+c.script+"; part 1")
 			_, _, err := extract(t, dir+"/disk")
 			wantError(t, err, c.want)
-			if _, err := sample(t, Spec{Path: dir + "/disk", Format: Raw}); !errors.Is(err, ErrNoRoot) {
+			if _, err := sample(t, Spec{Path: dir + "/disk", Format: diskfile.Raw}); !errors.Is(err, ErrNoRoot) {
 				t.Errorf("the sample: %v", err)
 			}
 		})
@@ -197,7 +198,7 @@ func TestARootThatCannotBeReadIsRefused(t *testing.T) {
 }
 
 func TestASwapFileHasNoHolesOnTheNewDisk(t *testing.T) {
-	spec := smallSpec(t, Raw)
+	spec := smallSpec(t, diskfile.Raw)
 	shell(t, spec.Tree, "truncate -s 8M swap.img; mkswap swap.img")
 	_, err := Write(t.Context(), spec)
 	must(t, err)
@@ -211,7 +212,7 @@ func TestWhatMke2fsDropsIsAnError(t *testing.T) {
 		"rm /usr/bin/tool": "missing", "sif /usr/bin/tool uid 5": "owner", "ea_rm /usr/bin/tool user.note": "attributes differ", "sif /usr/bin/tool size 3": "size",
 	} {
 		t.Run(change, func(t *testing.T) {
-			spec, bin := smallSpec(t, Raw), t.TempDir()
+			spec, bin := smallSpec(t, diskfile.Raw), t.TempDir()
 			must(t, unix.Setxattr(spec.Tree+"/usr/bin/tool", "user.note", []byte("kept"), 0))
 			real, err := mke2fs.find()
 			must(t, err)

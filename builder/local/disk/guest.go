@@ -2,50 +2,13 @@ package disk
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
-	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 )
-
-// FormatOf tells a qcow2 image from a raw one. It refuses an image that draws on other files, since its digest
-// would then not cover what boots.
-func FormatOf(ctx context.Context, path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	if _, err := qemuImg.find(); err != nil {
-		return "", err
-	}
-	out, err := qemuImg.run(ctx, "", "", "info", "--output=json", path)
-	if err != nil {
-		return "", exit.With(exit.Usage, err)
-	}
-	var info struct {
-		Format   string `json:"format"`
-		Backing  string `json:"backing-filename"`
-		Specific struct {
-			Data struct {
-				DataFile string `json:"data-file"`
-			} `json:"data"`
-		} `json:"format-specific"`
-	}
-	if err := json.Unmarshal([]byte(out.stdout), &info); err != nil {
-		return "", fmt.Errorf("reading what qemu-img says of %s: %w", path, err)
-	}
-	const next = "Make a whole image of it with `qemu-img convert -O qcow2`."
-	if info.Format != QCOW2 && info.Format != Raw {
-		return "", exit.With(exit.Usage, fmt.Errorf("%s is in the format %s, not qcow2 or raw\n%s", path, info.Format, next))
-	}
-	if other := info.Backing + info.Specific.Data.DataFile; other != "" {
-		return "", exit.With(exit.Usage, fmt.Errorf("%s keeps part of its content in %s\n%s", path, other, next))
-	}
-	return info.Format, nil
-}
 
 // Overlay makes a qcow2 file at path that reads from base and keeps all writes to itself.
 // A size above zero makes it that large, as a cloud does to a volume.
@@ -54,7 +17,7 @@ func Overlay(ctx context.Context, base, format, path string, size int64) error {
 	if err != nil {
 		return err
 	}
-	args := []string{"create", "-q", "-f", QCOW2, "-F", format, "-b", base, "./" + filepath.Base(path)}
+	args := []string{"create", "-q", "-f", diskfile.QCOW2, "-F", format, "-b", base, "./" + filepath.Base(path)}
 	if size > 0 {
 		args = append(args, fmt.Sprint(size))
 	}

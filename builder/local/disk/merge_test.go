@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"testing"
+
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 )
 
 const rootLine = "LABEL=root / ext4 defaults 0 1\n"
@@ -99,7 +101,7 @@ seq 9999 >volume; part 1; mkfs.vfat -C -i 7B7795E7 volume 8192; mcopy -i volume 
 	tree, _, err := extract(t, dir+"/disk")
 	must(t, err)
 	sampled := t.TempDir()
-	must(t, Sample(t.Context(), dir+"/disk", Raw, sampled))
+	must(t, Sample(t.Context(), dir+"/disk", diskfile.Raw, sampled))
 	for _, tree := range []string{tree, sampled} {
 		wantMatch(t, shell(t, tree, "cat boot/vmlinuz boot/efi/EFI/almalinux/grubx64.efi; ls -A"), "^kernelloaderboot\netc\nvar\n$")
 	}
@@ -112,8 +114,8 @@ seq 9999 >volume; part 1; mkfs.vfat -C -i 7B7795E7 volume 8192; mcopy -i volume 
 	shell(t, dir, "truncate -s 300M volume; mkfs.btrfs -q -L boot volume; dd if=/dev/zero of=disk bs=1M seek=10 count=1 conv=notrunc; part 10")
 	_, _, err = extract(t, dir+"/disk")
 	wantError(t, err, `mounts /boot: partition 3 \(btrfs\)`)
-	if err := Sample(t.Context(), dir+"/disk", Raw, t.TempDir()); !errors.Is(err, ErrNoRoot) {
+	if err := Sample(t.Context(), dir+"/disk", diskfile.Raw, t.TempDir()); !errors.Is(err, ErrNoRoot) {
 		t.Errorf("a sample of it all: %v", err)
 	}
-	must(t, Sample(t.Context(), dir+"/disk", Raw, t.TempDir(), "etc"))
+	must(t, Sample(t.Context(), dir+"/disk", diskfile.Raw, t.TempDir(), "etc"))
 }

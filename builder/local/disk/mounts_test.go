@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/layers"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 )
 
 // These tests have the kernel write the disks and say what is on them, and so need root and loop devices.
@@ -82,7 +83,7 @@ func TestWhatTheKernelWroteReachesTheNewDisk(t *testing.T) {
 			tree, err := stack.Open()
 			must(t, err)
 
-			spec := smallSpec(t, Raw)
+			spec := smallSpec(t, diskfile.Raw)
 			spec.Tree, spec.Size = tree, 320*mib
 			put(t, tree, espMount+"/loader", "")
 			_, err = Write(t.Context(), spec)
@@ -113,7 +114,7 @@ for n in $(seq $count); do setfattr -n user.n$n -v "$n$(printf 'v%.0s' {1..40})"
 			}
 			must(t, err)
 			wantSame(t, describe(t, tree), want)
-			spec := smallSpec(t, Raw)
+			spec := smallSpec(t, diskfile.Raw)
 			spec.Tree = tree
 			put(t, tree, espMount+"/loader", "")
 			_, err = Write(t.Context(), spec)
@@ -199,13 +200,13 @@ done; exit 1`)
 	wantMatch(t, notes, `Taking /usr from logical volume root-vg/usrlv \(xfs\)`)
 	wantMatch(t, shell(t, tree, "cat etc/fstab"), "^/tmp /tmp none bind,nodev,nosuid,noexec 0 0\n$")
 	sampled := t.TempDir()
-	must(t, Sample(t.Context(), image, Raw, sampled))
+	must(t, Sample(t.Context(), image, diskfile.Raw, sampled))
 	for _, tree := range []string{tree, sampled} {
 		wantMatch(t, shell(t, tree, "cmp usr/large "+dir+"/usr/large; cat */name"), "^boot\nhome\ntmp\nusr\nvar\n$")
 	}
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := Sample(cancelled, image, Raw, t.TempDir()); !errors.Is(err, context.Canceled) {
+	if err := Sample(cancelled, image, diskfile.Raw, t.TempDir()); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled sample gave %v", err)
 	}
 }
@@ -230,7 +231,7 @@ lv vgcfgrestore --force -f backup root-vg`,
 			image := withLVM(t, t.TempDir(), script)
 			_, _, err := extract(t, image)
 			wantError(t, err, want)
-			if err := Sample(t.Context(), image, Raw, t.TempDir()); !errors.Is(err, ErrNoRoot) {
+			if err := Sample(t.Context(), image, diskfile.Raw, t.TempDir()); !errors.Is(err, ErrNoRoot) {
 				t.Errorf("the sample: %v", err)
 			}
 		})

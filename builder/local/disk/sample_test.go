@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 )
 
 func sample(t *testing.T, spec Spec) (map[string]string, error) {
@@ -27,7 +29,7 @@ func sample(t *testing.T, spec Spec) (map[string]string, error) {
 }
 
 func TestSampleCopiesPlainFilesOfTheNamedFolders(t *testing.T) {
-	for _, format := range []string{QCOW2, Raw} {
+	for _, format := range []string{diskfile.QCOW2, diskfile.Raw} {
 		spec := smallSpec(t, format)
 		want := map[string]string{"etc/ssh/key": "secret", "etc/empty": "", "var/lib/a \"b\"\ndebugfs: ls -p <2>\nc/d": "odd"}
 		for path, text := range want {
@@ -45,7 +47,7 @@ func TestSampleCopiesPlainFilesOfTheNamedFolders(t *testing.T) {
 }
 
 func TestSampleOfNoFoldersIsTheWholeSystem(t *testing.T) {
-	spec, dir := smallSpec(t, QCOW2), t.TempDir()
+	spec, dir := smallSpec(t, diskfile.QCOW2), t.TempDir()
 	shell(t, spec.Tree, everyKind)
 	_, err := Write(t.Context(), spec)
 	must(t, err)
@@ -61,7 +63,7 @@ func BenchmarkSample(b *testing.B) {
 		image = filepath.Join(b.TempDir(), "disk")
 		shell(b, filepath.Dir(image), `mkdir -p root/{etc,usr}; cp -rL "$(go env GOROOT)" root/usr; mke2fs -q -t ext4 -d root disk 2G`)
 	}
-	format, err := FormatOf(b.Context(), image)
+	format, err := diskfile.FormatOf(b.Context(), image)
 	for err == nil && b.Loop() {
 		err = Sample(b.Context(), image, format, b.TempDir())
 	}
@@ -71,7 +73,7 @@ func BenchmarkSample(b *testing.B) {
 }
 
 func TestSampleEndsInAFileSystemWithALoop(t *testing.T) {
-	spec := smallSpec(t, Raw)
+	spec := smallSpec(t, diskfile.Raw)
 	put(t, spec.Tree, "etc/a/file", "text")
 	put(t, spec.Tree, "var/lib/file", "text")
 	_, err := Write(t.Context(), spec)
@@ -83,10 +85,10 @@ func TestSampleEndsInAFileSystemWithALoop(t *testing.T) {
 }
 
 func TestSampleOfADiskWithoutARoot(t *testing.T) {
-	partitioned := smallSpec(t, Raw)
+	partitioned := smallSpec(t, diskfile.Raw)
 	_, err := Write(t.Context(), partitioned)
 	must(t, err)
-	blank := Spec{Path: put(t, t.TempDir(), "blank", strings.Repeat("\x00", mib)), Format: Raw}
+	blank := Spec{Path: put(t, t.TempDir(), "blank", strings.Repeat("\x00", mib)), Format: diskfile.Raw}
 	for _, spec := range []Spec{partitioned, blank} {
 		if got, err := sample(t, spec); !errors.Is(err, ErrNoRoot) || len(got) > 0 {
 			t.Errorf("%v: %q", err, got)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk/inode"
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk/lvm"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 )
 
 // volume is a partition or a logical volume.
@@ -67,10 +68,10 @@ func open(ctx context.Context, image, format, scratch string) (_ *openDisk, err 
 	if image, err = filepath.Abs(image); err != nil {
 		return nil, err
 	}
-	if format == Raw {
+	if format == diskfile.Raw {
 		err = os.Symlink(image, filepath.Join(d.work, rawName))
 	} else {
-		_, err = qemuImg.run(ctx, d.work, "", "convert", "-W", "-f", format, "-O", Raw, image, rawName)
+		_, err = qemuImg.run(ctx, d.work, "", "convert", "-W", "-f", format, "-O", diskfile.Raw, image, rawName)
 	}
 	if err != nil {
 		return nil, err

@@ -2,18 +2,15 @@
 package vhd
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 
-	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
 
@@ -47,11 +44,11 @@ func Open(ctx context.Context, path string, id [16]byte) (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	format, err := disk.FormatOf(ctx, path)
+	format, err := diskfile.FormatOf(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	out, err := qemuImg(ctx, "map", "--output=json", "-f", format, path)
+	out, err := diskfile.QemuImg(ctx, "map", "--output=json", "-f", format, path)
 	if err != nil {
 		return nil, err
 	}
@@ -82,18 +79,10 @@ func openUnpacked(ctx context.Context, path string, id [16]byte) (*Image, error)
 	}
 	defer os.RemoveAll(work)
 	raw := filepath.Join(work, "disk.raw")
-	if _, err := qemuImg(ctx, "convert", "-f", disk.QCOW2, "-O", disk.Raw, path, raw); err != nil {
+	if _, err := diskfile.QemuImg(ctx, "convert", "-f", diskfile.QCOW2, "-O", diskfile.Raw, path, raw); err != nil {
 		return nil, err
 	}
 	return Open(ctx, raw, id)
-}
-
-func qemuImg(ctx context.Context, args ...string) ([]byte, error) {
-	out, err := exec.CommandContext(ctx, "qemu-img", args...).Output()
-	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		return nil, fmt.Errorf("qemu-img %s: %w\n%s", args[0], err, bytes.TrimSpace(failed.Stderr))
-	}
-	return out, err
 }
 
 // Close lets go of the disk.

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/remote"
 	"github.com/hpcimage/packer-plugin-hpc/validate/guest/qemu"
@@ -40,7 +40,7 @@ func startGuest(t testing.TB, link *qemu.LinkEnd) *qemu.Guest {
 	if image == "" {
 		t.Fatal("HPCIMAGE_TEST_IMAGE is not set: run `make image`, then `make test-verbs`")
 	}
-	format, err := disk.FormatOf(t.Context(), image)
+	format, err := diskfile.FormatOf(t.Context(), image)
 	must(t, err)
 	spec := qemu.Spec{Disk: image, Format: format, Console: filepath.Join(t.TempDir(), "console"), Link: link}
 	started, err := qemu.Start(t.Context(), spec)

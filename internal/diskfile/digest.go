@@ -1,4 +1,4 @@
-package disk
+package diskfile
 
 import (
 	"bytes"
@@ -11,7 +11,7 @@ import (
 	"os"
 )
 
-const pieceSize = 256 * kib
+const pieceSize = 256 << 10
 
 // Digest returns the SHA-256 of the file at path.
 func Digest(ctx context.Context, path string) (string, error) {
