@@ -1,5 +1,6 @@
 VERSION := $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/version/version.go)
 TOOLS   := $(CURDIR)/.tools
+GOVULNCHECK := v1.10.0
 GOBUILD := go build -ldflags '-s -w'
 
 PREFIX       ?= $(HOME)/.local
@@ -15,16 +16,18 @@ export CHECKPOINT_DISABLE := 1
 export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
 # This keeps libc out of the host programs. Unlike CGO_ENABLED=0, it lets them share compiled packages with the tests and the linter.
 export GOFLAGS := $(shell go env GOFLAGS) -tags=netgo,osusergo
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env PATH="$$PATH" HOME=/root)
 # The slow suites are behind tags.
 ALL_TAGS = netgo,osusergo,$$(sed -n 's|^//go:build \([a-z]*\)$$|\1|p' $$(find . -name '*_test.go' -not -path './.tools/*') | sort -u | paste -sd,)
 
-.PHONY: image build plugin install dist test lint generate host help clean
+.PHONY: image build plugin install dist test lint vuln fuzz generate host help clean
 
 ## image: build, boot, validate and publish the default stack. ARGS go to packer build.
 image: plugin $(TOOLS)/packer
 	scripts/as-builder packer build -force $(ARGS) templates/local
 
-## build: put the three programs in bin/. The other two carry the probe, so it comes first.
+## build: put the three programs in bin/.
+# The other two carry the probe, so it comes first.
 build: host
 	CGO_ENABLED=1 $(GOBUILD) -tags= -o bin/ ./cmd/hpcprobe
 	cp bin/hpcprobe internal/probebin/bin/hpcprobe
@@ -43,6 +46,8 @@ dist: host
 	scripts/dist $(VERSION) $(PLATFORMS)
 
 ## test: the tests that need no network and no image.
+## test-SUITE: a slower suite of make/suites.mk, such as test-faults or test-azure. RUN picks tests, and ARGS are their flags.
+## bench-NAME: a benchmark of make/benchmarks.mk, such as bench-build.
 test: plugin $(TOOLS)/packer $(TOOLS)/bin/packer-oldest $(TOOLS)/actionlint
 	scripts/as-builder go test ./...
 
@@ -51,11 +56,22 @@ lint: host $(TOOLS)/lint
 	go vet -tags $(ALL_TAGS) ./...
 	golangci-lint run --build-tags $(ALL_TAGS)
 
-## generate: refresh the HCL specs of the components.
+## vuln: list the known vulnerabilities that the programs can reach.
+vuln:
+	go run golang.org/x/vuln/cmd/govulncheck@$(GOVULNCHECK) $(ARGS) ./cmd/...
+
+## fuzz: run each fuzz test that RUN matches for FUZZTIME (default 20s).
+fuzz: host
+	@set -e; grep -ro --include '*_test.go' --exclude-dir .tools '^func Fuzz[A-Za-z]*' . | grep -e '$(RUN)' | while IFS=': ' read -r file _ name; do \
+		echo "$$name in $$file"; \
+		go test "$$(dirname $$file)" -run '^$$' -fuzz "^$$name\$$" -fuzzminimizetime 1x -fuzztime '$(or $(FUZZTIME),20s)'; \
+	done
+
+## generate: refresh the components' HCL specs, the templates' plans and the generated pages of the manual.
 generate:
 	go generate ./...
+	go test ./recipes -update
 
-## host: install the packages that building and testing need.
 host:
 	@scripts/host-packages
 
@@ -79,4 +95,4 @@ help:
 clean:
 	rm -rf bin dist output internal/probebin/bin/hpcprobe
 
-include make/*.mk
+include make/suites.mk make/benchmarks.mk make/glibc.mk

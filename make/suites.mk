@@ -1,0 +1,141 @@
+# The suites that are too slow for `make test`, or that need more of the machine. Each is `make test-SUITE`.
+
+suite   = go test -tags $(1),netgo,osusergo -count 1 -timeout 0 -v
+BUILDER = scripts/as-builder
+PACKER  = $(BUILDER) packer build -force
+PACKING = plugin $(TOOLS)/packer
+
+# --- What CI runs beside `make test`
+
+# The race detector, on the packages that start goroutines.
+test-race: $(PACKING)
+	$(BUILDER) go test -race -short $$(grep -rlE --include '*.go' --exclude '*_test.go' --exclude-dir .tools --exclude-dir bench --exclude-dir tests \
+		'^\s*go (func|[a-z])|\.Go\(' . | xargs -n1 dirname | sort -u)
+
+# Breaks what `make image` built, boots it, and expects the gate and publishing to refuse it.
+test-refusal: build
+	$(call suite,faults) ./tests/faults -run TestRefusal -candidate '$(CURDIR)/output/candidates/debian-13'
+
+# Reads disks that the kernel and LVM have written. It needs root and loop devices.
+test-mounts:
+	scripts/host-packages lvm2
+	$(AS_ROOT) go test -tags mounts,netgo,osusergo -count 1 ./builder/local/disk
+
+# --- The gate, on the image of tests/chain
+
+PARTS := $(TOOLS)/chain
+
+# Breaks the image in many ways, and expects each to be refused. ARGS=-boot-all boots every one.
+test-faults faults: chain-image
+	$(call suite,faults) ./tests/faults -run '$(or $(RUN),TestFaults|TestEvidence)' $(ARGS)
+
+# Validates the untouched image five times, on each of Debian's kernels.
+test-steady steady: chain-image
+	$(PACKER) -var 'parts=$(PARTS)' -var name=test-cloud -var kernel_flavor=cloud tests/chain
+	$(call suite,faults) ./tests/faults -run TestSteady
+	$(call suite,faults) ./tests/faults -run TestSteady -candidate '$(CURDIR)/output/candidates/test-cloud'
+
+# Validates two guests as nodes, over Soft-RoCE between them.
+test-nodes: chain-image
+	$(call suite,faults) ./tests/faults -run TestGuestsAsNodes
+
+chain-image: $(PACKING)
+	tests/chain/gdrcopy/make-packages '$(PARTS)/gdrcopy'
+	test -f '$(PARTS)/certificate.pem' || openssl req -x509 -newkey rsa:2048 -nodes -days 3650 -subj '/CN=hpcimage test key' \
+		-addext basicConstraints=CA:FALSE -addext extendedKeyUsage=codeSigning -keyout '$(PARTS)/key.pem' -out '$(PARTS)/certificate.pem' 2>/dev/null
+	$(PACKER) -var 'parts=$(PARTS)' tests/chain
+
+# --- Building
+
+# Real builds, with provisioners, faults, signals and a full disk.
+test-builds: $(PACKING) $(TOOLS)/bin/packer-oldest
+	$(BUILDER) $(call suite,builds) ./tests/builds -run '$(RUN)'
+
+# Locks and builds the Ubuntu and EL templates against stand-ins for the vendors' repositories.
+test-vendors: $(PACKING)
+	$(BUILDER) $(call suite,vendors) ./tests/vendors -run '$(RUN)'
+
+# Fetches the default stack's files into an empty cache, then builds it with no route out. It needs root.
+test-offline: export HPCIMAGE_CACHE := $(CURDIR)/output/offline-cache
+test-offline: $(PACKING)
+	rm -rf '$(HPCIMAGE_CACHE)'
+	bin/hpcimage fetch templates/local/debian-13.hcl
+	unshare --net sh -ec 'ip link set lo up; exec packer build -force "$$@" templates/local' sh $(ARGS)
+
+# Makes the release archives twice, the second time from a copy in another folder, and compares them.
+test-dist:
+	$(MAKE) dist
+	set -e; copy=$$(mktemp -d); trap 'rm -rf "$$copy"' EXIT; \
+		git ls-files -z | tar --null -T - -c | tar -x -C "$$copy"; \
+		$(MAKE) -C "$$copy" dist TOOLS='$(TOOLS)'; diff -r dist "$$copy/dist"
+
+QEMU_PLUGIN := $(PACKER_PLUGIN_PATH)/github.com/hashicorp/qemu/packer-plugin-qemu_v1.0.9_x5.0_linux_amd64
+rebase       = $(PACKER) $(ARGS) -only hpc-local.rebase -var base=$(1) -var base_sha256=$$(sha256sum <$(1) | cut -c-64) tests/guest
+
+# Runs hpc-stack twice, hpc-seal and hpc-validate on an emulated guest of Packer's QEMU builder.
+test-stack: guest-base
+	$(PACKER) $(ARGS) -only qemu.stack tests/guest
+
+# Builds on an earlier image's disk, and boots the result.
+test-base: guest-base
+	$(call rebase,output/guest/base/image.qcow2)
+
+# The same, with that image spread over XFS and LVM. It needs root and loop devices.
+test-base-lvm: guest-base
+	scripts/host-packages lvm2
+	$(AS_ROOT) unshare --mount tests/guest/spread-over-lvm output/guest/base/image.qcow2 output/guest/lvm.qcow2
+	$(call rebase,output/guest/lvm.qcow2)
+
+guest-base: $(PACKING) $(QEMU_PLUGIN)
+	$(PACKER) $(ARGS) -only hpc-local.base tests/guest
+
+$(QEMU_PLUGIN):
+	GOBIN='$(TOOLS)/bin' go install github.com/hashicorp/packer-plugin-qemu@v1.0.9
+	install -D '$(TOOLS)/bin/packer-plugin-qemu' '$@'
+	sha256sum <'$@' | cut -c-64 | tr -d '\n' >'$@_SHA256SUM'
+
+# --- Azure
+
+AZURITE := $(TOOLS)/azurite/node_modules/.bin/azurite-blob
+AZURE    = AZURITE='$(AZURITE)' $(BUILDER) $(call suite,azure$(COMMA)sdk_models)
+COMMA   := ,
+
+# Builds, uploads, validates and publishes with Packer against a stand-in for Azure, whose VMs are real guests.
+test-azure: $(PACKING) $(AZURITE)
+	$(AZURE) ./cloud/azure ./tests/azure -run '$(or $(RUN),TestNetworkBodies|TestStandIn)' $(ARGS)
+
+# The same flow on a real subscription, which costs money. Packer's plugins all call this target testacc.
+testacc: $(PACKING)
+	$(AZURE) ./tests/azure -run TestSubscription -subscription \
+		-gallery '$(AZURE_GALLERY)' -ssh-from '$(AZURE_SSH_FROM)' -gpu-vm-size '$(AZURE_GPU_VM_SIZE)'
+
+$(AZURITE):
+	npm install --no-audit --no-fund --ignore-scripts --prefix '$(TOOLS)/azurite' azurite@3.37.0
+
+# --- The probe
+
+VENDOR := $(TOOLS)/vendor
+HPCIMAGE_TEST_IMAGE ?= $(CURDIR)/output/debian-13/image.qcow2
+IN_GUEST = HPCIMAGE_TEST_IMAGE='$(abspath $(HPCIMAGE_TEST_IMAGE))' $(call suite,guest) ./validate/probe/transfer
+
+# NVSHMEM brings NCCL and UCX with it.
+vendor.nvshmem := libnvshmem-dev=3.5.19
+vendor.cudart  := cuda-cudart-dev_linux-64=12.9
+vendor.crt     := cuda-crt-dev_linux-64=12.9
+vendor.nvml    := cuda-nvml-dev=12.9
+vendor.hsa     := rocr-runtime=6.3.3
+
+$(VENDOR)/%:
+	scripts/conda-tool '$@' '$(vendor.$*)'
+
+# Compares the probe's constants, structs and calls with the vendors' headers, and loads their libraries.
+test-headers: host $(addprefix $(VENDOR)/,nvshmem cudart crt nvml hsa)
+	HPCPROBE_TEST_VENDOR='$(VENDOR)' $(call suite,headers) ./validate/probe/transfer -run 'Headers|Prototypes|^TestReal'
+
+# Runs the probe on Soft-RoCE, in one guest and between two. It boots what `make image` published.
+test-verbs: host
+	$(IN_GUEST) -run 'OneGuest|TwoGuests'
+
+# Runs the probe's GPU half on this machine's NVIDIA GPU, with its NCCL and UCX.
+test-gpu: host
+	$(call suite,gpu) ./validate/probe/transfer -run '^TestReal'
