@@ -15,7 +15,7 @@ import (
 // everyBlock is what any block of a recipe's body takes besides its own keys.
 var everyBlock = []hcl.AttributeSchema{{Name: "enabled"}, {Name: "for_each"}}
 
-// layout is what gohcl would work out from a struct's tags at every call.
+// layout is what gohcl would work out from a struct's tags at every call, which would double the time of a matrix.
 type layout struct {
 	schema *hcl.BodySchema
 	// fields holds the index of each attribute's field.
@@ -89,6 +89,11 @@ func decode[T any](e evaluation, b *hcl.Block, into *T) bool {
 		}
 	}
 	return sound
+}
+
+// is reports whether a value can be used as it stands. For all others, HCL's own code converts or objects.
+func is(kind cty.Type, value cty.Value) bool {
+	return value.Type().IsPrimitiveType() && value.Type() == kind && value.IsKnown() && !value.IsNull()
 }
 
 // assign is gohcl.DecodeExpression, with a short way for values that need no conversion. An empty list gives nil.

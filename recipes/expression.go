@@ -6,168 +6,89 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// prepare rewrites a parsed body once, for the many times that it is evaluated. Constants are computed now,
-// and &&, || and ?: come to evaluate only the side that decides, so that has("cuda") can guard use.cuda.
-func prepare(body *hclsyntax.Body) {
+// shortCircuit makes &&, || and ?: evaluate only the side that decides, so that has("cuda") can guard use.cuda.
+// HCL itself evaluates both.
+func shortCircuit(body *hclsyntax.Body) {
 	for _, attr := range body.Attributes {
-		// A type is read from its syntax.
-		if attr.Name != "type" {
-			rewrite(&attr.Expr)
-		}
+		rewrite(&attr.Expr)
 	}
 	for _, block := range body.Blocks {
-		prepare(block.Body)
+		shortCircuit(block.Body)
 	}
 }
 
-// rewrite replaces an expression in its place, and reports whether it is now a constant.
-func rewrite(expr *hclsyntax.Expression) (constant bool) {
-	switch e := (*expr).(type) {
-	case *hclsyntax.LiteralValueExpr:
-		return true
-	case *hclsyntax.ParenthesesExpr:
-		constant = rewrite(&e.Expression)
-	case *hclsyntax.TemplateExpr:
-		constant = rewriteAll(e.Parts)
-	case *hclsyntax.TemplateWrapExpr:
-		constant = rewrite(&e.Wrapped)
-	case *hclsyntax.TupleConsExpr:
-		constant = rewriteAll(e.Exprs)
-	case *hclsyntax.ObjectConsExpr:
-		constant = true
-		for i := range e.Items {
-			// A key that has a variable fails below, and the object then stays as it is.
-			constant = rewrite(&e.Items[i].ValueExpr) && constant
+func rewrite(exprs ...*hclsyntax.Expression) {
+	each := func(parts []hclsyntax.Expression) {
+		for i := range parts {
+			rewrite(&parts[i])
 		}
-	case *hclsyntax.IndexExpr:
-		rewriteEach(&e.Collection, &e.Key)
-	case *hclsyntax.RelativeTraversalExpr:
-		rewriteEach(&e.Source)
-	case *hclsyntax.ForExpr:
-		rewriteEach(&e.CollExpr, &e.KeyExpr, &e.ValExpr, &e.CondExpr)
-	case *hclsyntax.FunctionCallExpr:
-		rewriteAll(e.Args)
-		if direct, known := shortcutFor(e.Name); known && !e.ExpandFinal {
-			*expr = directCall{e, direct}
-		}
-	case *hclsyntax.ConditionalExpr:
-		rewriteEach(&e.Condition, &e.TrueResult, &e.FalseResult)
-		*expr = conditional{e}
-	case *hclsyntax.BinaryOpExpr:
-		rewriteEach(&e.LHS, &e.RHS)
-		*expr = binary{e}
-	case *hclsyntax.UnaryOpExpr:
-		rewriteEach(&e.Val)
-		*expr = unary{e}
 	}
-	if !constant {
-		return false
-	}
-	value, diags := (*expr).Value(nil)
-	if diags == nil {
-		*expr = literal(value, *expr)
-	}
-	return diags == nil
-}
-
-func rewriteEach(exprs ...*hclsyntax.Expression) {
 	for _, expr := range exprs {
-		rewrite(expr)
+		switch e := (*expr).(type) {
+		case *hclsyntax.ParenthesesExpr:
+			rewrite(&e.Expression)
+		case *hclsyntax.TemplateExpr:
+			each(e.Parts)
+		case *hclsyntax.TemplateWrapExpr:
+			rewrite(&e.Wrapped)
+		case *hclsyntax.TupleConsExpr:
+			each(e.Exprs)
+		case *hclsyntax.ObjectConsExpr:
+			for i := range e.Items {
+				rewrite(&e.Items[i].ValueExpr)
+			}
+		case *hclsyntax.IndexExpr:
+			rewrite(&e.Collection, &e.Key)
+		case *hclsyntax.RelativeTraversalExpr:
+			rewrite(&e.Source)
+		case *hclsyntax.ForExpr:
+			rewrite(&e.CollExpr, &e.KeyExpr, &e.ValExpr, &e.CondExpr)
+		case *hclsyntax.FunctionCallExpr:
+			each(e.Args)
+		case *hclsyntax.UnaryOpExpr:
+			rewrite(&e.Val)
+		case *hclsyntax.ConditionalExpr:
+			rewrite(&e.Condition, &e.TrueResult, &e.FalseResult)
+			*expr = conditional{e}
+		case *hclsyntax.BinaryOpExpr:
+			if rewrite(&e.LHS, &e.RHS); e.Op == hclsyntax.OpLogicalAnd || e.Op == hclsyntax.OpLogicalOr {
+				*expr = logical{e}
+			}
+		}
 	}
-}
-
-func rewriteAll(exprs []hclsyntax.Expression) (constant bool) {
-	constant = true
-	for i := range exprs {
-		constant = rewrite(&exprs[i]) && constant
-	}
-	return constant
 }
 
 func literal(value cty.Value, from hcl.Expression) hclsyntax.Expression {
 	return &hclsyntax.LiteralValueExpr{Val: value, SrcRange: from.Range()}
 }
 
-// is reports whether a value can be used as it stands. For all others, HCL's own code converts or objects.
-func is(kind cty.Type, value cty.Value) bool {
-	return value.Type().IsPrimitiveType() && value.Type() == kind && value.IsKnown() && !value.IsNull()
-}
-
 type conditional struct{ *hclsyntax.ConditionalExpr }
 
 func (e conditional) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	switch condition, diags := e.Condition.Value(scope); {
+	condition, diags := e.Condition.Value(scope)
+	switch {
 	case diags.HasErrors():
 		return cty.DynamicVal, diags
-	case !is(cty.Bool, condition):
-		general := *e.ConditionalExpr
-		general.Condition = literal(condition, e.Condition)
-		return general.Value(scope)
-	case condition.True():
+	case condition.RawEquals(cty.True):
 		return e.TrueResult.Value(scope)
+	case condition.RawEquals(cty.False):
+		return e.FalseResult.Value(scope)
 	}
-	return e.FalseResult.Value(scope)
+	rest := *e.ConditionalExpr
+	rest.Condition = literal(condition, e.Condition)
+	return rest.Value(scope)
 }
 
-type binary struct{ *hclsyntax.BinaryOpExpr }
+type logical struct{ *hclsyntax.BinaryOpExpr }
 
-func (e binary) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+func (e logical) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	left, diags := e.LHS.Value(scope)
-	logical := (e.Op == hclsyntax.OpLogicalAnd || e.Op == hclsyntax.OpLogicalOr) && is(cty.Bool, left)
 	if diags.HasErrors() {
 		return cty.DynamicVal, diags
-	} else if logical && left.True() == (e.Op == hclsyntax.OpLogicalOr) {
+	} else if left.RawEquals(cty.BoolVal(e.Op == hclsyntax.OpLogicalOr)) {
 		return left, nil
 	}
-	switch right, diags := e.RHS.Value(scope); {
-	case diags.HasErrors():
-		return cty.DynamicVal, diags
-	case logical && is(cty.Bool, right):
-		return right, nil
-	case (e.Op == hclsyntax.OpEqual || e.Op == hclsyntax.OpNotEqual) && is(cty.String, left) && is(cty.String, right):
-		return cty.BoolVal((left.AsString() == right.AsString()) == (e.Op == hclsyntax.OpEqual)), nil
-	default:
-		general := *e.BinaryOpExpr
-		general.LHS, general.RHS = literal(left, e.LHS), literal(right, e.RHS)
-		return general.Value(scope)
-	}
-}
-
-type unary struct{ *hclsyntax.UnaryOpExpr }
-
-func (e unary) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	value, diags := e.Val.Value(scope)
-	if diags.HasErrors() {
-		return cty.DynamicVal, diags
-	} else if e.Op == hclsyntax.OpLogicalNot && is(cty.Bool, value) {
-		return value.Not(), nil
-	}
-	general := *e.UnaryOpExpr
-	general.Val = literal(value, e.Val)
-	return general.Value(scope)
-}
-
-// directCall spares the functions that rules call most from cty's general handling of arguments.
-type directCall struct {
-	*hclsyntax.FunctionCallExpr
-	shortcut shortcut
-}
-
-func (e directCall) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	values := make([]cty.Value, len(e.Args))
-	for i, arg := range e.Args {
-		var diags hcl.Diagnostics
-		if values[i], diags = arg.Value(scope); diags.HasErrors() {
-			return cty.DynamicVal, diags
-		}
-	}
-	if result, done := e.shortcut(values); done {
-		return result, nil
-	}
-	general := *e.FunctionCallExpr
-	general.Args = nil
-	for i, value := range values {
-		general.Args = append(general.Args, literal(value, e.Args[i]))
-	}
-	return general.Value(scope)
+	rest := *e.BinaryOpExpr
+	rest.LHS = literal(left, e.LHS)
+	return rest.Value(scope)
 }

@@ -27,42 +27,23 @@ var textFunctions = map[string]textFunction{
 	"replace":           {3, cty.String, func(args []string) cty.Value { return cty.StringVal(strings.ReplaceAll(args[0], args[1], args[2])) }},
 }
 
-// shortcut gives a function's result for its usual arguments, and leaves all others to cty.
-type shortcut func(args []cty.Value) (result cty.Value, done bool)
-
-func shortcutFor(name string) (shortcut, bool) {
-	if f, known := textFunctions[name]; known {
-		return func(args []cty.Value) (cty.Value, bool) {
-			if len(args) != f.count || slices.ContainsFunc(args, func(v cty.Value) bool { return !is(cty.String, v) }) {
-				return cty.NilVal, false
-			}
-			return f.run(texts(args)), true
-		}, true
-	}
-	s, known := map[string]shortcut{"concat": concatTuples, "lookup": lookUpAttribute}[name]
-	return s, known
-}
-
-func concatTuples(args []cty.Value) (cty.Value, bool) {
-	var all []cty.Value
-	for _, arg := range args {
-		if !arg.Type().IsTupleType() || !arg.IsKnown() || arg.IsNull() {
-			return cty.NilVal, false
+// lookup is cty's, and also takes null as an object's default.
+var lookup = function.New(&function.Spec{
+	Params: []function.Parameter{
+		{Name: "map", Type: cty.DynamicPseudoType}, {Name: "key", Type: cty.String},
+		{Name: "default", Type: cty.DynamicPseudoType, AllowNull: true, AllowDynamicType: true},
+	},
+	Type: function.StaticReturnType(cty.DynamicPseudoType),
+	Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+		switch from, key := args[0], args[1].AsString(); {
+		case !from.Type().IsObjectType():
+			return stdlib.LookupFunc.Call(args)
+		case from.Type().HasAttribute(key):
+			return from.GetAttr(key), nil
 		}
-		all = append(all, arg.AsValueSlice()...)
-	}
-	return cty.TupleVal(all), len(args) > 0
-}
-
-func lookUpAttribute(args []cty.Value) (cty.Value, bool) {
-	if len(args) != 3 || !args[0].Type().IsObjectType() || !args[0].IsKnown() || args[0].IsNull() || !is(cty.String, args[1]) {
-		return cty.NilVal, false
-	}
-	if name := args[1].AsString(); args[0].Type().HasAttribute(name) {
-		return args[0].GetAttr(name), true
-	}
-	return args[2], true
-}
+		return args[2], nil
+	},
+})
 
 func leadingFields(version string, count int) cty.Value {
 	all := strings.Split(dotted.Of(version), ".")
@@ -80,7 +61,7 @@ var functions = func() map[string]function.Function {
 		"jsonencode": stdlib.JSONEncodeFunc,
 		"keys":       stdlib.KeysFunc,
 		"length":     stdlib.LengthFunc,
-		"lookup":     stdlib.LookupFunc,
+		"lookup":     lookup,
 		"lower":      stdlib.LowerFunc,
 		"merge":      stdlib.MergeFunc,
 		"split":      stdlib.SplitFunc,

@@ -46,18 +46,8 @@ func (s *Stack) Plan(vars map[string]string) (Plan, error) { return s.PlanAt(var
 // PlanAt is Plan with the exact versions that a lock chose, by recipe, in place of those that the stack asks for.
 // Rules and expectations then speak of what is really installed.
 func (s *Stack) PlanAt(vars, versions map[string]string) (Plan, error) {
-	p := &planner{
-		problems: problems{slices.Clone(s.mistakes.found)},
-		stack:    s,
-		plan:     Plan{Schema: planSchema, Stack: s.Name(), Vars: vars},
-
-		repositories: map[string]hcl.Range{},
-		listOptions:  map[string][]string{},
-		aliases:      map[string][]string{},
-		written:      map[string]hcl.Range{},
-		checks:       map[string]bool{},
-	}
-	p.scope = &hcl.EvalContext{Functions: functions, Variables: map[string]cty.Value{"var": s.variableValues(vars, &p.problems)}}
+	p := s.newPlanner(vars)
+	p.plan = Plan{Schema: planSchema, Stack: s.Name(), Vars: vars}
 	sound := p.target()
 	sound = p.choose(versions) && sound
 	sound = p.order() && sound
@@ -74,6 +64,21 @@ func (s *Stack) PlanAt(vars, versions map[string]string) (Plan, error) {
 	}
 	p.plan.Requirements = p.plan.Expect.Requirements()
 	return p.plan, nil
+}
+
+func (s *Stack) newPlanner(vars map[string]string) *planner {
+	p := &planner{
+		problems: problems{slices.Clone(s.mistakes.found)},
+		stack:    s,
+
+		repositories: map[string]hcl.Range{},
+		listOptions:  map[string][]string{},
+		aliases:      map[string][]string{},
+		written:      map[string]hcl.Range{},
+		checks:       map[string]bool{},
+	}
+	p.scope = &hcl.EvalContext{Functions: functions, Variables: map[string]cty.Value{"var": s.variableValues(vars, &p.problems)}}
+	return p
 }
 
 // target reads what the image is for, and reports whether the OS is known.

@@ -150,6 +150,7 @@ func TestExpressions(t *testing.T) {
 		`version_below("570.08", "570.7")`:                                   "false",
 		`version_below("580", "580.65") || version_below("", "1")`:           "false",
 		`join("", concat(["a"], split(",", "b,c"), concat(["d"], [])))`:      "abcd",
+		`lookup({ a = "1" }, "b", null) == null ? "none" : "some"`:           "none",
 		`"${lookup({ a = "1" }, "a", "2")}${lookup({ a = "1" }, "b", "2")}"`: "12",
 		`version_below(9, "10")`:                                             "true",
 		`version_matches("6.12.3", "6.1")`:                                   "false",

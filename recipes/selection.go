@@ -42,14 +42,10 @@ func (s *Stack) Repositories(vars map[string]string, names []string) []Repositor
 }
 
 func (s *Stack) draft(vars map[string]string, repositories []string) *planner {
-	p := &planner{
-		stack: s, repositories: map[string]hcl.Range{}, listOptions: map[string][]string{}, aliases: map[string][]string{},
-		written: map[string]hcl.Range{}, checks: map[string]bool{},
-	}
+	p := s.newPlanner(vars)
 	for _, name := range repositories {
 		p.repositories[name] = hcl.Range{}
 	}
-	p.scope = &hcl.EvalContext{Functions: functions, Variables: map[string]cty.Value{"var": s.variableValues(vars, &p.problems)}}
 	known := p.target()
 	p.choose(nil)
 	if known && !slices.ContainsFunc(p.chosen, func(c chosen) bool { return !cty.ObjectVal(c.values).IsWhollyKnown() }) {

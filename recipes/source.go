@@ -47,6 +47,6 @@ func (f folder) parse(text []byte, path string, p *problems) hcl.Body {
 	if !p.add(diags) {
 		return nil
 	}
-	prepare(file.Body.(*hclsyntax.Body))
+	shortCircuit(file.Body.(*hclsyntax.Body))
 	return file.Body
 }
