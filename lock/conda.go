@@ -25,7 +25,7 @@ func (r resolver) conda(ctx context.Context) (files []File, absent []string, err
 		if err != nil {
 			return nil, nil, err
 		}
-		if indexes[repository], err = conda.ReadIndex(ctx, address, names[repository]); err != nil {
+		if indexes[repository], err = conda.ReadIndex(ctx, address, r.Plan.Machine().Conda, names[repository]); err != nil {
 			return nil, nil, fmt.Errorf("reading the index of %s: %w", repository, err)
 		}
 	}

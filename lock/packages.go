@@ -69,14 +69,14 @@ func (r resolver) dnf(ctx context.Context, request solver.Request) (packages []s
 	if err != nil {
 		return nil, "", err
 	}
-	if packages, err = dnf.Solve(ctx, dnf.Request{Request: request, Release: r.Plan.OS.Version, Sources: sources}); err != nil {
+	if packages, err = dnf.Solve(ctx, dnf.Request{Request: request, Release: r.Plan.OS.Version, Arch: r.Plan.Machine().RPM, Sources: sources}); err != nil {
 		return nil, "", err
 	}
 	i := slices.IndexFunc(packages, func(p solver.Package) bool { return p.Name == r.Plan.OS.KernelPackage })
 	if i < 0 {
 		return nil, "", exit.With(exit.Image, fmt.Errorf("an image has one kernel, and the stack's packages bring no %s\nUse the kernel recipe.", r.Plan.OS.KernelPackage))
 	}
-	return packages, packages[i].Version + ".x86_64", nil
+	return packages, packages[i].Version + "." + r.Plan.Machine().RPM, nil
 }
 
 // sourcesOf finds the addresses of the repositories that the OS's package manager reads.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hpcimage/packer-plugin-hpc/internal/arch"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
@@ -12,6 +13,7 @@ import (
 // Boot is what a tree needs to know about the disk that it will be written to.
 type Boot struct {
 	OS                  recipes.OS
+	Arch                arch.Arch
 	Kernel              string
 	RootUUID, ESPSerial string
 }
@@ -46,8 +48,8 @@ func (p Provisioner) InstallBootLoader(ctx context.Context, b Boot) error {
 		// The user's provisioners may have added mounts of their own, which have to come after the root's.
 		Action{Run: []string{"sh", "-ec", `rest=$(grep -vxF -e "$0" -e '# UNCONFIGURED FSTAB FOR BASE SYSTEM' /etc/fstab || true); printf '%s%s\n' "$0" "$rest" >/etc/fstab`, fstab}},
 		// A new VM has no boot entries, and starts from the path for removable media.
-		Action{Run: []string{"cp", b.OS.Shim, "/boot/efi/EFI/BOOT/BOOTX64.EFI"}},
-		Action{Run: []string{"cp", b.OS.GRUB, "/boot/efi/EFI/BOOT/grubx64.efi"}},
+		Action{Run: []string{"cp", b.OS.Shim, "/boot/efi/" + b.Arch.BootLoader()}},
+		Action{Run: []string{"cp", b.OS.GRUB, "/boot/efi/EFI/BOOT/grub" + b.Arch.EFI + ".efi"}},
 	)
 }
 

@@ -12,8 +12,10 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/gohcl"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/internal/arch"
 )
 
 //go:embed catalog
@@ -191,8 +193,9 @@ func (c *catalog) readFile(dir folder, name string, seen definitions, p *problem
 
 func readOS(block *hcl.Block, p *problems) OS {
 	system := OS{Name: block.Labels[0]}
+	scope := &hcl.EvalContext{Variables: map[string]cty.Value{"arch": archValue(arch.Default)}}
 	// With any other word, every recipe's packages would be passed over as those of another OS.
-	if p.add(gohcl.DecodeBody(block.Body, nil, &system)) && !slices.Contains(packagings, system.Packaging) {
+	if p.add(gohcl.DecodeBody(block.Body, scope, &system)) && !slices.Contains(packagings, system.Packaging) {
 		p.errorf(block.DefRange, "There is no packaging %q. %s", system.Packaging, suggest(system.Packaging, packagings))
 	}
 	return system

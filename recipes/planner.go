@@ -8,6 +8,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/hpcimage/packer-plugin-hpc/internal/arch"
 )
 
 // planner holds one evaluation of a stack.
@@ -84,11 +86,17 @@ func (s *Stack) newPlanner(vars map[string]string) *planner {
 // target reads what the image is for, and reports whether the OS is known.
 func (p *planner) target() bool {
 	s, top := p.stack, hcl.Range{Filename: p.stack.Path}
+	p.plan.Arch = arch.Default.Name
+	archAt := attribute(s.settings, "arch", p.scope, &p.plan.Arch, &p.problems)
+	machine, known := arch.Find(p.plan.Arch)
+	if !known {
+		p.errorf(archAt, "The only arch is %q.", machine.Name)
+	}
+	p.scope.Variables["arch"] = archValue(machine)
 	var system string
 	at := attribute(s.settings, "os", p.scope, &system, &p.problems)
 	system = strings.ToLower(system)
 	choices := slices.Collect(maps.Keys(s.catalog.systems))
-	var known bool
 	switch p.plan.OS, known = s.catalog.systems[system]; {
 	case s.settings["os"] == nil:
 		p.errorf(top, "The stack sets no os. %s", suggest("", choices))
@@ -99,12 +107,9 @@ func (p *planner) target() bool {
 		"name": cty.StringVal(p.plan.OS.Name), "distribution": cty.StringVal(p.plan.OS.Distribution),
 		"version": cty.StringVal(p.plan.OS.Version), "codename": cty.StringVal(p.plan.OS.Codename),
 		"packaging": cty.StringVal(p.plan.OS.Packaging), "kernel": cty.StringVal(p.plan.OS.Kernel), "libdir": cty.StringVal(p.plan.OS.LibDir),
+		"arch": cty.StringVal(machine.Name),
 	})
 
-	p.plan.Arch = "amd64"
-	if at := attribute(s.settings, "arch", p.scope, &p.plan.Arch, &p.problems); p.plan.Arch != "amd64" {
-		p.errorf(at, `The only arch is "amd64".`)
-	}
 	p.readGPUs()
 	p.chooseSizes()
 	return known

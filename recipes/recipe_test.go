@@ -151,6 +151,7 @@ func TestExpressions(t *testing.T) {
 		`version_below("580", "580.65") || version_below("", "1")`:           "false",
 		`join("", concat(["a"], split(",", "b,c"), concat(["d"], [])))`:      "abcd",
 		`lookup({ a = "1" }, "b", null) == null ? "none" : "some"`:           "none",
+		`"${os.arch} ${arch.rpm} ${arch.triplet}"`:                           "amd64 x86_64 x86_64-linux-gnu",
 		`"${lookup({ a = "1" }, "a", "2")}${lookup({ a = "1" }, "b", "2")}"`: "12",
 		`version_below(9, "10")`:                                             "true",
 		`version_matches("6.12.3", "6.1")`:                                   "false",

@@ -73,7 +73,7 @@ func (b *build) lock(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	b.boot.OS, b.boot.Kernel = b.pinned.Plan.OS, b.pinned.Variant.Kernel
+	b.boot.OS, b.boot.Arch, b.boot.Kernel = b.pinned.Plan.OS, b.pinned.Plan.Machine(), b.pinned.Variant.Kernel
 	for _, note := range b.pinned.Plan.Notes {
 		b.ui.Say("Note: " + note)
 	}

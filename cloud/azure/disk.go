@@ -13,6 +13,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/cloud/azure/vhd"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/internal/arch"
 	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
@@ -65,7 +66,7 @@ func (r *Run) openDisk(ctx context.Context, size int64, d Definition) (string, e
 				Properties: &armcompute.DiskProperties{
 					CreationData: &armcompute.CreationData{CreateOption: new(armcompute.DiskCreateOptionUpload), UploadSizeBytes: &size},
 					OSType:       new(armcompute.OperatingSystemTypesLinux), HyperVGeneration: new(armcompute.HyperVGenerationV2),
-					SupportedCapabilities: &armcompute.SupportedCapabilities{Architecture: new(armcompute.ArchitectureX64), DiskControllerTypes: optional(d.traits.controllers)},
+					SupportedCapabilities: &armcompute.SupportedCapabilities{Architecture: new(armcompute.Architecture(arch.Default.Azure)), DiskControllerTypes: optional(d.traits.controllers)},
 				},
 			}, nil)
 		})

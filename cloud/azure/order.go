@@ -12,6 +12,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/hpcimage/packer-plugin-hpc/internal/arch"
 )
 
 // User is the administrator that Azure creates on each of our VMs.
@@ -53,7 +55,7 @@ func (o Order) Check() error {
 	var m mistakes
 	s, image := o.Size, o.Source
 	m.when(!listed(s.capabilities["HyperVGenerations"], "V2"), "%s cannot start an image of generation V2", s.Name)
-	m.when(cmp.Or(s.capabilities["CpuArchitectureType"], "x64") != "x64", "%s is not an x64 size", s.Name)
+	m.when(cmp.Or(s.capabilities["CpuArchitectureType"], "x64") != arch.Default.Azure, "%s is not an %s size", s.Name, arch.Default.Azure)
 	m.when(o.Spot != nil && !s.can("LowPriorityCapable"), "%s is not offered as Spot", s.Name)
 	m.when(o.TrustedLaunch && s.can("TrustedLaunchDisabled"), "%s does not support Trusted Launch", s.Name)
 	m.when(o.TrustedLaunch && !image.Security.Supported(), "%s does not support Trusted Launch", image.Name)

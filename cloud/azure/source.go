@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+
+	"github.com/hpcimage/packer-plugin-hpc/internal/arch"
 )
 
 // Plan is the Marketplace's terms for an image. Everything made from that image carries them.
@@ -94,7 +96,7 @@ func checkPlatform(name, system, generation, architecture string) error {
 	var m mistakes
 	m.when(system != "Linux", "%s is for %s, and must be for Linux", name, system)
 	m.when(generation != "V2", "%s is of Hyper-V generation %s, and must be V2: the images boot through UEFI", name, cmp.Or(generation, "V1"))
-	m.when(architecture != "" && architecture != "x64", "%s is for %s, and must be for x64", name, architecture)
+	m.when(architecture != "" && architecture != arch.Default.Azure, "%s is for %s, and must be for %s", name, architecture, arch.Default.Azure)
 	return m.err()
 }
 

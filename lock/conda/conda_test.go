@@ -41,7 +41,7 @@ func TestChoose(t *testing.T) {
 func TestAChannelWithoutAPackedIndexIsRead(t *testing.T) {
 	s := repotest.New(t)
 	s.Put("linux-64/repodata.json", []byte(`{"removed": [], "packages.conda": {"a-1-x.conda": {"name": "a"}, "b-1-x.conda": {"name": "b"}}}`))
-	if index, err := ReadIndex(t.Context(), s.URL, []string{"a"}); err != nil || len(index) != 1 || index[0].Path != "linux-64/a-1-x.conda" {
+	if index, err := ReadIndex(t.Context(), s.URL, "linux-64", []string{"a"}); err != nil || len(index) != 1 || index[0].Path != "linux-64/a-1-x.conda" {
 		t.Errorf("got %+v, %v", index, err)
 	}
 }
@@ -117,7 +117,7 @@ func FuzzUnpack(f *testing.F) {
 func FuzzIndex(f *testing.F) {
 	f.Add(`{"packages.conda": {"a-1-x.conda": {"name": "a", "version": "1", "sha256": "x", "depends": ["cuda-version >=12"]}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		index, _ := decodeIndex(strings.NewReader(text), []string{"a"})
+		index, _ := decodeIndex(strings.NewReader(text), "linux-64", []string{"a"})
 		if p, err := index.Choose("a", "1", "12", index); err == nil && (p.Name != "a" || p.SHA256 == "") {
 			t.Errorf("chose %+v", p)
 		}

@@ -17,8 +17,6 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/download"
 )
 
-const platform = "linux-64"
-
 // Package is one build of one version.
 type Package struct {
 	// Path is the file's place within its channel.
@@ -43,26 +41,26 @@ func Locked(name, version, path string) Package {
 type Index []Package
 
 // ReadIndex reads a channel's index, and keeps only the named packages: the whole is hundreds of megabytes.
-func ReadIndex(ctx context.Context, channel string, names []string) (index Index, err error) {
+func ReadIndex(ctx context.Context, channel, platform string, names []string) (index Index, err error) {
 	err = download.Read(ctx, download.Join(channel, platform+"/repodata.json.zst"), func(r io.Reader) error {
 		plain, err := zstd.NewReader(r)
 		if err != nil {
 			return err
 		}
 		defer plain.Close()
-		index, err = decodeIndex(plain, names)
+		index, err = decodeIndex(plain, platform, names)
 		return err
 	})
 	if errors.Is(err, download.ErrGone) {
 		err = download.Read(ctx, download.Join(channel, platform+"/repodata.json"), func(r io.Reader) error {
-			index, err = decodeIndex(r, names)
+			index, err = decodeIndex(r, platform, names)
 			return err
 		})
 	}
 	return index, err
 }
 
-func decodeIndex(r io.Reader, names []string) (index Index, err error) {
+func decodeIndex(r io.Reader, platform string, names []string) (index Index, err error) {
 	decoder := json.NewDecoder(r)
 	var skipped json.RawMessage
 	err = members(decoder, func(section string) error {

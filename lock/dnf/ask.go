@@ -22,6 +22,7 @@ var script string
 type question struct {
 	Dir     string   `json:"dir"`
 	Release string   `json:"release"`
+	Arch    string   `json:"arch"`
 	Indexes []index  `json:"indexes"`
 	Loose   []string `json:"loose"`
 	Names   []string `json:"names"`

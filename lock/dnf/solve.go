@@ -21,6 +21,7 @@ type Request struct {
 	solver.Request
 	// Release is the OS's major version.
 	Release string
+	Arch    string
 	Sources []Source
 }
 
@@ -64,7 +65,7 @@ func Solve(ctx context.Context, r Request) ([]solver.Package, error) {
 
 // prepare fetches the indexes and the loose packages, and returns the question for the offers.
 func (r Request) prepare(ctx context.Context, dir string) (question, error) {
-	q := question{Dir: dir, Release: r.Release, Names: r.Names()}
+	q := question{Dir: dir, Release: r.Release, Arch: r.Arch, Names: r.Names()}
 	for i, p := range r.Loose {
 		q.Loose = append(q.Loose, filepath.Join(dir, fmt.Sprintf("loose-%d.rpm", i)))
 		file, err := r.Fetch(p)

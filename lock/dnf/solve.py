@@ -11,7 +11,7 @@ def load(question):
     base = dnf.Base()
     conf = base.conf
     conf.installroot = conf.cachedir = conf.persistdir = conf.logdir = question["dir"]
-    conf.arch = conf.basearch = "x86_64"
+    conf.arch = conf.basearch = question["arch"]
     conf.releasever = question["release"]
     conf.module_platform_id = "platform:el" + question["release"]
     for index in question["indexes"] or []:
@@ -22,7 +22,7 @@ def load(question):
     base.add_remote_rpms(question["loose"] or [])
     # An image has one kernel, like one of everything else.
     base.sack.installonly = []
-    hide(base, [p for p in base.sack.query() if p.arch not in ("x86_64", "noarch")])
+    hide(base, [p for p in base.sack.query() if p.arch not in (question["arch"], "noarch")])
     return base
 
 

@@ -43,7 +43,7 @@ recipe "cuda" {
   }
 
   file "/etc/ld.so.conf.d/hpcimage-cuda.conf" {
-    content = "${local.home}/targets/x86_64-linux/lib\n"
+    content = "${local.home}/targets/${arch.nvidia}-linux/lib\n"
   }
 
   file "/etc/profile.d/hpcimage-cuda.sh" {

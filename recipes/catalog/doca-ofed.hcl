@@ -25,7 +25,7 @@ recipe "doca-ofed" {
   }
 
   outputs {
-    folder = "${input.version}/${os.packaging == "dnf" ? "rhel" : os.distribution}${os.version}/x86_64"
+    folder = "${input.version}/${os.packaging == "dnf" ? "rhel" : os.distribution}${os.version}/${arch.rpm}"
     key    = input.key != "" ? input.key : !local.new_key ? "GPG-KEY-Mellanox.pub" : os.packaging == "apt" ? "doca_keyring.gpg" : "RPM-GPG-KEY-doca"
   }
 

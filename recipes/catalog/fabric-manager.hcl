@@ -17,7 +17,7 @@ recipe "fabric-manager" {
   download "fabricmanager" {
     enabled    = local.archive
     repository = "nvidia-driver-archives"
-    path       = "fabricmanager/linux-x86_64/fabricmanager-linux-x86_64-${local.driver}-archive.tar.xz"
+    path       = "fabricmanager/linux-${arch.nvidia}/fabricmanager-linux-${arch.nvidia}-${local.driver}-archive.tar.xz"
     version    = local.driver
     prefix     = "/opt/nvidia-fabricmanager"
     strip      = 1

@@ -19,13 +19,13 @@ recipe "gdrcopy" {
     ubuntu = contains(["debian-12", "ubuntu-22.04"], os.name) ? "22_04" : "24_04"
     apt    = os.packaging == "apt"
     folder = "CUDA ${input.cuda}/${local.apt ? "ubuntu${local.ubuntu}" : "rhel${os.version}"}/x64"
-    deb    = "${input.version}-1_amd64.Ubuntu${local.ubuntu}.deb"
+    deb    = "${input.version}-1_${os.arch}.Ubuntu${local.ubuntu}.deb"
     packages = local.apt ? {
       gdrdrv-dkms = "gdrdrv-dkms_${local.deb}"
       libgdrapi   = "libgdrapi_${local.deb}"
       } : {
       gdrcopy-kmod  = "gdrcopy-kmod-${input.version}-1dkms.el${os.version}.noarch.rpm"
-      gdrcopy       = "gdrcopy-${input.version}-1.el${os.version}.x86_64.rpm"
+      gdrcopy       = "gdrcopy-${input.version}-1.el${os.version}.${arch.rpm}.rpm"
       gdrcopy-devel = "gdrcopy-devel-${input.version}-1.el${os.version}.noarch.rpm"
     }
   }

@@ -34,7 +34,7 @@ recipe "hpcx" {
     split = !version_below(input.version, "2.24")
     cuda  = input.cuda != "" ? input.cuda : local.split && has("nvidia-driver") && output.nvidia-driver.cuda == "13" ? "13" : "12"
     rdma  = input.rdma != "" ? input.rdma : has("doca-ofed") ? "doca_ofed" : has("mlnx-ofed") ? "mlnx_ofed" : "inbox"
-    name  = "hpcx-v${input.version}-gcc-${local.rdma}-${os.packaging == "apt" ? "ubuntu" : "redhat"}${os.version}-cuda${local.cuda}-x86_64"
+    name  = "hpcx-v${input.version}-gcc-${local.rdma}-${os.packaging == "apt" ? "ubuntu" : "redhat"}${os.version}-cuda${local.cuda}-${arch.rpm}"
     # These are the pins of azhpc-images.
     known = lookup({
       "hpcx-v2.18-gcc-mlnx_ofed-redhat8-cuda12-x86_64"       = "45276ff7bd676cc668d1cc6a1fe926d5e157646aaf06201415e0aadb048be16d"

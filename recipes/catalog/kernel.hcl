@@ -33,7 +33,7 @@ recipe "kernel" {
     # Ubuntu has a package for the series that it was released with, and others for later ones.
     released = version_matches(os.kernel, local.series)
     suffix = (
-      !local.ubuntu ? (input.flavor == "cloud" ? "cloud-amd64" : "amd64") :
+      !local.ubuntu ? (input.flavor == "cloud" ? "cloud-${os.arch}" : os.arch) :
       input.flavor == "generic" ? (local.released ? "generic" : "generic-hwe-${os.version}") :
       local.released ? "${input.flavor}-lts-${os.version}" : "${input.flavor}-${local.series}"
     )

@@ -33,7 +33,7 @@ repository "almalinux" {
   type     = "dnf"
   url      = "https://repo.almalinux.org/almalinux"
   folder   = os.version
-  suites   = [for part in ["BaseOS", "AppStream", os.version == "8" ? "PowerTools" : "CRB"] : "${part}/x86_64/os"]
+  suites   = [for part in ["BaseOS", "AppStream", os.version == "8" ? "PowerTools" : "CRB"] : "${part}/${arch.rpm}/os"]
   key_path = os.version == "8" ? "RPM-GPG-KEY-AlmaLinux" : "RPM-GPG-KEY-AlmaLinux-${os.version}"
 }
 
@@ -41,7 +41,7 @@ repository "rocky" {
   type     = "dnf"
   url      = "https://dl.rockylinux.org/pub/rocky"
   folder   = os.version
-  suites   = [for part in ["BaseOS", "AppStream", os.version == "8" ? "PowerTools" : "CRB"] : "${part}/x86_64/os"]
+  suites   = [for part in ["BaseOS", "AppStream", os.version == "8" ? "PowerTools" : "CRB"] : "${part}/${arch.rpm}/os"]
   key_path = os.version == "8" ? "RPM-GPG-KEY-rockyofficial" : "RPM-GPG-KEY-Rocky-${os.version}"
 }
 
@@ -49,6 +49,6 @@ repository "rocky" {
 repository "epel" {
   type     = "dnf"
   url      = "https://dl.fedoraproject.org/pub/epel"
-  folder   = "${os.version}/Everything/x86_64"
+  folder   = "${os.version}/Everything/${arch.rpm}"
   key_path = "RPM-GPG-KEY-EPEL-${os.version}"
 }

@@ -19,7 +19,7 @@ recipe "system" {
       "systemd-timesyncd", "libpam-systemd", "dbus", "udev", "kmod", "login", "tzdata",
       "iproute2", "netbase", "ca-certificates", "openssh-server", "sudo", "pciutils", "less",
       "cloud-init", "cloud-guest-utils", "e2fsprogs", "dosfstools",
-      "initramfs-tools", "zstd", "grub2-common", "grub-efi-amd64-bin", "grub-efi-amd64-signed", "shim-signed",
+      "initramfs-tools", "zstd", "grub2-common", "grub-efi-${os.arch}-bin", "grub-efi-${os.arch}-signed", "shim-signed",
     ], input.packages)
   }
 
@@ -28,7 +28,7 @@ recipe "system" {
       "systemd", "systemd-udev", "systemd-pam", "dbus", "kmod", "passwd", "hostname", "tzdata", "chrony", "NetworkManager",
       "iproute", "ca-certificates", "openssh-server", "sudo", "pciutils", "less",
       "cloud-init", "cloud-utils-growpart", "e2fsprogs", "dosfstools", "selinux-policy-targeted", "policycoreutils",
-      "dracut", "dracut-config-generic", "zstd", "grub2-tools", "grub2-efi-x64", "shim-x64", "grubby",
+      "dracut", "dracut-config-generic", "zstd", "grub2-tools", "grub2-efi-${arch.efi}", "shim-${arch.efi}", "grubby",
     ], input.packages)
   }
 

@@ -3,9 +3,9 @@
 repository "nvidia-cuda" {
   type     = os.packaging
   url      = "https://developer.download.nvidia.com/compute/cuda/repos"
-  folder   = "${os.packaging == "dnf" ? "rhel" : os.distribution}${replace(os.version, ".", "")}/x86_64"
+  folder   = "${os.packaging == "dnf" ? "rhel" : os.distribution}${replace(os.version, ".", "")}/${arch.nvidia}"
   suites   = os.packaging == "apt" ? ["./"] : []
-  key_path = "${os.packaging == "dnf" ? "rhel" : os.distribution}${replace(os.version, ".", "")}/x86_64/${os.packaging == "dnf" ? "D42D0685" : os.name == "debian-13" ? "8793F200" : "3bf863cc"}.pub"
+  key_path = "${os.packaging == "dnf" ? "rhel" : os.distribution}${replace(os.version, ".", "")}/${arch.nvidia}/${os.packaging == "dnf" ? "D42D0685" : os.name == "debian-13" ? "8793F200" : "3bf863cc"}.pub"
   exclude = (os.distribution == "debian"
     # The driver, DKMS and NCCL are Debian's own, and NVIDIA's have the same names.
     ? ["mft*", "kernel-mft*", "dkms", "nvidia-*", "libnvidia-*", "firmware-nvidia-*", "libcuda1", "libnccl*", "glx-*", "update-glx"]
@@ -18,7 +18,7 @@ repository "nvidia-cuda" {
 repository "nvidia-container" {
   type      = os.packaging
   url       = "https://nvidia.github.io/libnvidia-container"
-  folder    = os.packaging == "apt" ? "stable/deb/amd64" : "stable/rpm/x86_64"
+  folder    = os.packaging == "apt" ? "stable/deb/${os.arch}" : "stable/rpm/${arch.rpm}"
   suites    = os.packaging == "apt" ? ["./"] : []
   key_path  = "gpgkey"
   exclusive = ["nvidia-container-*", "libnvidia-container*"]
@@ -53,7 +53,7 @@ repository "doca" {
 repository "mlnx-ofed" {
   type      = os.packaging
   url       = "https://linux.mellanox.com/public/repo/mlnx_ofed"
-  folder    = "${use.mlnx-ofed.version}/${use.mlnx-ofed.release}/x86_64"
+  folder    = "${use.mlnx-ofed.version}/${use.mlnx-ofed.release}/${arch.rpm}"
   suites    = os.packaging == "apt" ? ["./"] : []
   key_from  = "mlnx-ofed-key"
   key_path  = "RPM-GPG-KEY-Mellanox"
@@ -68,7 +68,7 @@ repository "mlnx-ofed-key" {
 repository "amdgpu" {
   type       = os.packaging
   url        = "https://repo.radeon.com"
-  folder     = "amdgpu/${output.rocm.driver}/${os.packaging == "apt" ? "ubuntu" : "${output.rocm.el}/${use.rocm.release}/main/x86_64"}"
+  folder     = "amdgpu/${output.rocm.driver}/${os.packaging == "apt" ? "ubuntu" : "${output.rocm.el}/${use.rocm.release}/main/${arch.rpm}"}"
   suites     = output.rocm.suites
   components = os.packaging == "apt" ? ["main"] : []
   key_path   = "rocm/rocm.gpg.key"
@@ -88,6 +88,6 @@ repository "rocm" {
 repository "docker" {
   type     = "dnf"
   url      = "https://download.docker.com/linux/rhel"
-  folder   = "${os.version}/x86_64/stable"
+  folder   = "${os.version}/${arch.rpm}/stable"
   key_path = "gpg"
 }

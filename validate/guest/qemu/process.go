@@ -11,10 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/internal/arch"
 	"github.com/hpcimage/packer-plugin-hpc/internal/subprocess"
 )
 
-const program = "qemu-system-x86_64"
+var program = arch.Default.Emulator
 
 // The reasons for which a guest ends by itself.
 var (

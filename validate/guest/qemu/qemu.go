@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
+	"github.com/hpcimage/packer-plugin-hpc/internal/arch"
 	"github.com/hpcimage/packer-plugin-hpc/internal/remote"
 	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )
@@ -107,7 +108,7 @@ type plan struct {
 // decide reads the host's /dev, /proc, /sys and firmware under root.
 func decide(spec Spec, root string) (p plan, err error) {
 	if _, err := exec.LookPath(program); err != nil {
-		return plan{}, fmt.Errorf("%s is not installed\nInstall the package qemu-system-x86.", program)
+		return plan{}, fmt.Errorf("%s is not installed\nInstall the package %s.", program, arch.Default.EmulatorPackage)
 	}
 	p = plan{Spec: spec, kvm: !spec.Emulate && kvmWorks(root)}
 	if p.CPUs == 0 && p.kvm {
