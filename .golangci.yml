@@ -4,7 +4,9 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
+    - forbidigo
     - gocritic
     - misspell
     - nilerr
@@ -14,6 +16,107 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    # A stage may import an earlier one, never a later one.
+    depguard:
+      rules:
+        internal:
+          files: ["${base-path}/internal/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/hpcimage/packer-plugin-hpc}]
+          allow:
+            - github.com/hpcimage/packer-plugin-hpc/internal
+        evidence:
+          files: ["${base-path}/evidence/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/hpcimage/packer-plugin-hpc}]
+          allow:
+            - github.com/hpcimage/packer-plugin-hpc/internal
+            - github.com/hpcimage/packer-plugin-hpc/evidence
+        cloud:
+          files: ["${base-path}/cloud/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/hpcimage/packer-plugin-hpc}]
+          allow:
+            - github.com/hpcimage/packer-plugin-hpc/internal
+            - github.com/hpcimage/packer-plugin-hpc/evidence
+            - github.com/hpcimage/packer-plugin-hpc/cloud
+        recipes:
+          files: ["${base-path}/recipes/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/hpcimage/packer-plugin-hpc}]
+          allow:
+            - github.com/hpcimage/packer-plugin-hpc/internal
+            - github.com/hpcimage/packer-plugin-hpc/evidence
+            - github.com/hpcimage/packer-plugin-hpc/recipes
+        lock:
+          files: ["${base-path}/lock/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/hpcimage/packer-plugin-hpc}]
+          allow:
+            - github.com/hpcimage/packer-plugin-hpc/internal
+            - github.com/hpcimage/packer-plugin-hpc/evidence
+            - github.com/hpcimage/packer-plugin-hpc/recipes
+            - github.com/hpcimage/packer-plugin-hpc/lock
+        provisioners:
+          files: ["${base-path}/provisioners/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/hpcimage/packer-plugin-hpc}]
+          allow:
+            - github.com/hpcimage/packer-plugin-hpc/internal
+            - github.com/hpcimage/packer-plugin-hpc/evidence
+            - github.com/hpcimage/packer-plugin-hpc/recipes
+            - github.com/hpcimage/packer-plugin-hpc/lock
+            - github.com/hpcimage/packer-plugin-hpc/provisioners
+        builder:
+          files: ["${base-path}/builder/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/hpcimage/packer-plugin-hpc}]
+          allow:
+            - github.com/hpcimage/packer-plugin-hpc/internal
+            - github.com/hpcimage/packer-plugin-hpc/evidence
+            - github.com/hpcimage/packer-plugin-hpc/cloud
+            - github.com/hpcimage/packer-plugin-hpc/recipes
+            - github.com/hpcimage/packer-plugin-hpc/lock
+            - github.com/hpcimage/packer-plugin-hpc/provisioners
+            - github.com/hpcimage/packer-plugin-hpc/builder
+        validate:
+          files: ["${base-path}/validate/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/hpcimage/packer-plugin-hpc}]
+          allow:
+            - github.com/hpcimage/packer-plugin-hpc/internal
+            - github.com/hpcimage/packer-plugin-hpc/evidence
+            - github.com/hpcimage/packer-plugin-hpc/cloud
+            - github.com/hpcimage/packer-plugin-hpc/recipes
+            - github.com/hpcimage/packer-plugin-hpc/lock
+            - github.com/hpcimage/packer-plugin-hpc/provisioners
+            - github.com/hpcimage/packer-plugin-hpc/builder
+            - github.com/hpcimage/packer-plugin-hpc/validate
+        publish:
+          files: ["${base-path}/publish/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/hpcimage/packer-plugin-hpc}]
+          allow:
+            - github.com/hpcimage/packer-plugin-hpc/internal
+            - github.com/hpcimage/packer-plugin-hpc/evidence
+            - github.com/hpcimage/packer-plugin-hpc/cloud
+            - github.com/hpcimage/packer-plugin-hpc/recipes
+            - github.com/hpcimage/packer-plugin-hpc/lock
+            - github.com/hpcimage/packer-plugin-hpc/provisioners
+            - github.com/hpcimage/packer-plugin-hpc/builder
+            - github.com/hpcimage/packer-plugin-hpc/validate
+            - github.com/hpcimage/packer-plugin-hpc/publish
+        clouds:
+          files: ["${base-path}/builder/**", "${base-path}/validate/**", "${base-path}/publish/**", "!**/azure/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/hpcimage/packer-plugin-hpc/cloud, desc: a cloud has folders of its own}]
+        packer:
+          files: [$all, "!${base-path}/plugin/**", "!${base-path}/cmd/**"]
+          list-mode: lax
+          deny: [{pkg: github.com/hashicorp/packer-plugin-sdk, desc: only plugin and cmd know Packer}]
+    forbidigo:
+      forbid:
+        - {pattern: '^(t|b|f|tb)\.Skip', msg: a test that cannot run has to fail or stand behind a build tag}
     staticcheck:
       # ST1005 forbids sentences in errors, and ours end with a next step on a line of its own.
       # ST1003 objects to the method names that Packer's interfaces dictate.

@@ -52,7 +52,7 @@ func TestApplyVMSize(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			if _, err := exec.LookPath("curl"); err != nil {
-				t.Skip("curl is not installed")
+				t.Fatal("curl is not installed: run `make host`")
 			}
 			asked := make(chan string, 10)
 			metadata := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

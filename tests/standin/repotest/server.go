@@ -117,12 +117,12 @@ func (s *Server) must(err error) {
 	}
 }
 
-// Need skips a test on a host that lacks one of the programs.
+// Need fails a test on a host that lacks one of the programs.
 func Need(t testing.TB, programs ...string) {
 	t.Helper()
 	for _, program := range programs {
 		if _, err := exec.LookPath(program); err != nil {
-			t.Skipf("%s is not installed: run `make host`", program)
+			t.Fatalf("%s is not installed: run `make host`", program)
 		}
 	}
 }
