@@ -24,6 +24,7 @@ var owners = map[string][]string{
 	"azure.md: Shared attributes":        {"hpc-azure", "hpc-upload", "hpc-validate"},
 	"azure.md: hpc-azure":                {"hpc-azure"},
 	"azure.md: hpc-validate":             {"hpc-validate"},
+	"azure.md: hpc-publish":              {"hpc-publish"},
 }
 
 // stages are what a table's column "In" calls the components.
@@ -63,13 +64,16 @@ func Documented(t testing.TB, component string) *Defaults {
 func documentedIn(t testing.TB, docs fs.FS, component string) *Defaults {
 	t.Helper()
 	d := &Defaults{t, component, map[string]string{}, map[string]bool{}}
-	pages, _ := fs.Glob(docs, "*.md") // the pattern is sound
-	for _, page := range pages {
-		text, err := fs.ReadFile(docs, page)
-		if err != nil {
-			t.Fatal(err)
+	for _, r := range rowsOf(t, docs, component) {
+		name, says := attribute.FindStringSubmatch(r.cells[0])[1], r.meaning()
+		given := defaultInProse.MatchString(says)
+		if column := slices.Index(r.header, "Default"); column >= 0 {
+			says = r.cells[column]
+			given = says != "" && says != "required"
 		}
-		d.read(page, string(text))
+		if d.says[name] = says; given {
+			d.untested[name] = true
+		}
 	}
 	t.Cleanup(func() {
 		for _, name := range slices.Sorted(maps.Keys(d.untested)) {
@@ -77,53 +81,6 @@ func documentedIn(t testing.TB, docs fs.FS, component string) *Defaults {
 		}
 	})
 	return d
-}
-
-func (d *Defaults) read(page, text string) {
-	var section string
-	var header []string
-	fenced := false
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		if strings.HasPrefix(line, "```") {
-			fenced = !fenced
-		}
-		cells := strings.Split(strings.Trim(line, "|"), "|")
-		for i := range cells {
-			cells[i] = strings.TrimSpace(cells[i])
-		}
-		switch {
-		case fenced || !strings.HasPrefix(line, "|"):
-			if header = nil; !fenced && strings.HasPrefix(line, "#") {
-				section = page + ": " + strings.TrimLeft(line, "# ")
-			}
-		case header == nil:
-			if header = cells; listsAttributes(header) && owners[section] == nil {
-				d.t.Errorf("%s has a table of attributes: name its components in owners, and test its defaults", section)
-			}
-		case listsAttributes(header) && slices.Contains(owners[section], d.component):
-			d.row(header, cells)
-		}
-	}
-}
-
-func listsAttributes(header []string) bool {
-	return header[0] == "Attribute" || strings.HasSuffix(header[0], " {}`")
-}
-
-func (d *Defaults) row(header, cells []string) {
-	name := attribute.FindStringSubmatch(cells[0])
-	if in := slices.Index(header, "In"); name == nil || in >= 0 && !strings.Contains(cells[in], stages[d.component]) {
-		return
-	}
-	says := cells[len(cells)-1]
-	given := defaultInProse.MatchString(says)
-	if column := slices.Index(header, "Default"); column >= 0 {
-		says, given = cells[column], cells[column] != "" && cells[column] != "required"
-	}
-	if d.says[name[1]] = says; given {
-		d.untested[name[1]] = true
-	}
 }
 
 // Want is a case: the manual says this of the attribute's default, and so what the component took must print as want.

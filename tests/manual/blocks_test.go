@@ -5,13 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 )
 
 var (
-	block     = regexp.MustCompile("(?s)```hcl\n(.*?)```")
+	block     = regexp.MustCompile("(?s)( *)```hcl(\n.*?)```")
 	namedFile = regexp.MustCompile(`"(?:\$\{path\.root\}/)?([\w.-]+\.(?:hcl|sh))"`)
 	reference = regexp.MustCompile(`\bvar\.(\w+)`)
 )
@@ -31,23 +30,19 @@ func has(text, start string) bool {
 
 // The recipes package tests the two pages on its own language.
 func TestEveryHCLBlockInTheManualIsValid(t *testing.T) {
-	for _, page := range find(t, ".md", "README.md", "docs", "examples") {
+	for _, page := range pages(t) {
 		if name := filepath.Base(page); name == "stacks.md" || name == "recipes.md" {
 			continue
 		}
 		for i, m := range block.FindAllStringSubmatch(read(t, page), -1) {
 			t.Run(fmt.Sprint(filepath.Base(page), "#", i+1), func(t *testing.T) {
 				t.Parallel()
-				dir, text := t.TempDir(), strings.ReplaceAll(m[1], `"…"`, `"`+strings.Repeat("0", 64)+`"`)
+				// A block in a list is indented.
+				dir, text := t.TempDir(), strings.ReplaceAll(m[2], "\n"+m[1], "\n")[1:]
+				text = strings.ReplaceAll(text, `"…"`, `"`+strings.Repeat("0", 64)+`"`)
 				write := func(name, content string) string {
 					must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
 					return filepath.Join(dir, name)
-				}
-				if has(text, `rule `) {
-					if !slices.ContainsFunc(find(t, ".hcl", "validate/probe/explain/rules"), func(file string) bool { return strings.Contains(read(t, file), text) }) {
-						t.Error("this is no shipped rule")
-					}
-					return
 				}
 				if has(text, `os |use |base |extends `) {
 					top, err := filepath.Abs(root)

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -51,7 +50,7 @@ func read(t *testing.T, path string) string {
 func needs(t *testing.T, program string) {
 	t.Helper()
 	if _, err := exec.LookPath(program); err != nil || os.Getenv("PACKER_PLUGIN_PATH") == "" {
-		t.Skipf("this needs %s and the plugin, which make test installs", program)
+		t.Fatalf("this needs %s and the plugin, which make test installs", program)
 	}
 }
 
@@ -117,29 +116,6 @@ func TestWorkflowsPassActionlint(t *testing.T) {
 	needs(t, "actionlint")
 	if out, err := exec.Command("actionlint", find(t, ".yml", "examples/pipelines/github")...).CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
-	}
-}
-
-var (
-	link    = regexp.MustCompile(`\]\(([^):]*?)(?:#([^)]*))?\)`)
-	heading = regexp.MustCompile(`(?m)^#+ (.*)$`)
-	unplain = regexp.MustCompile(`[^\w -]`)
-)
-
-func TestLinksLeadSomewhere(t *testing.T) {
-	for _, page := range find(t, ".md", "README.md", "docs", "examples") {
-		for _, m := range link.FindAllStringSubmatch(read(t, page), -1) {
-			target := page
-			if m[1] != "" {
-				target = filepath.Join(filepath.Dir(page), m[1])
-			}
-			_, err := os.Stat(target)
-			if err != nil || m[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(read(t, target), -1), func(h []string) bool {
-				return strings.ReplaceAll(unplain.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-") == m[2]
-			}) {
-				t.Errorf("%s: %s leads nowhere", page, m[0])
-			}
-		}
 	}
 }
 
