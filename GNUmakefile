@@ -70,7 +70,8 @@ fuzz: host
 ## generate: refresh the components' HCL specs, the templates' plans and the generated pages of the manual.
 generate:
 	go generate ./...
-	go test ./recipes -update
+	go test ./recipes ./evidence/cause -update
+	go test ./cmd/hpcimage ./cmd/hpcprobe -run TestReferenceIsCurrent -update
 
 host:
 	@scripts/host-packages

@@ -51,6 +51,10 @@ chain-image: $(PACKING)
 test-builds: $(PACKING) $(TOOLS)/bin/packer-oldest
 	$(BUILDER) $(call suite,builds) ./tests/builds -run '$(RUN)'
 
+# Runs the commands of docs/tutorial.md.
+test-tutorial:
+	$(call suite,tutorial) ./tests/manual -run TestTutorial
+
 # Locks and builds the Ubuntu and EL templates against stand-ins for the vendors' repositories.
 test-vendors: $(PACKING)
 	$(BUILDER) $(call suite,vendors) ./tests/vendors -run '$(RUN)'
