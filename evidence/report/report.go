@@ -76,6 +76,7 @@ type Check struct {
 	Fault    Fault  `json:"fault,omitempty"`
 	Evidence string `json:"evidence"`
 	Fix      string `json:"fix,omitempty"`
+	GPU string `json:"gpu,omitempty"`
 	// Level is the level that a failure keeps out of reach, although no requirement names the check.
 	Level Level `json:"level,omitempty"`
 	// Overruled is somebody's reason why this failure does not bar publishing. It does not make it a pass.
