@@ -1,8 +1,10 @@
-// Package cause names the ways in which an image or a node fails, each with who must act and how.
+// Package cause is the register of the ways in which an image or a node fails, each with who must act and how.
+// The checks, the gate, the rules of explain and of the catalog, and docs/causes.md all draw on it.
 package cause
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 )
@@ -11,18 +13,16 @@ import (
 type Cause struct {
 	Slug  string
 	Fault report.Fault
-	Fix   string
+	// Summary says what is wrong, in whole sentences. Fix is a clause, as reports print it.
+	Summary, Fix string
+	// Next is a shell command that tells this cause from others. Every cause that a log can point to has one.
+	Next string
+
+	// shownBy is the cheapest evidence, in the words of docs/causes.md.
+	shownBy string
+	// eitherSide means that some findings put the fault on the other side.
+	eitherSide bool
 }
-
-var known = map[string]Cause{}
-
-func define(fault report.Fault, slug, fix string) Cause {
-	known[slug] = Cause{slug, fault, fix}
-	return known[slug]
-}
-
-func ofImage(slug, fix string) Cause { return define(report.Image, slug, fix) }
-func ofHost(slug, fix string) Cause  { return define(report.Host, slug, fix) }
 
 // Fail is a failure with this cause.
 func (c Cause) Fail(id, format string, args ...any) report.Check {
@@ -36,9 +36,12 @@ func (c Cause) Warn(id, format string, args ...any) report.Check {
 	return check
 }
 
+// Advice is Fix as a sentence.
+func (c Cause) Advice() string { return strings.ToUpper(c.Fix[:1]) + c.Fix[1:] + "." }
+
 // Or gives way to the cause that a recipe has named, if it has.
 func (c Cause) Or(slug string) Cause {
-	if named, ok := known[slug]; ok {
+	if named, ok := Named(slug); ok {
 		return named
 	}
 	if slug != "" {

@@ -11,6 +11,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/gohcl"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 )
 
 //go:embed rules/*.hcl
@@ -18,22 +20,12 @@ var shipped embed.FS
 
 var shippedBook = sync.OnceValues(func() (*book, error) { return loadBook(shipped) })
 
-// book is the causes and the rules that point to them. docs/explain.md describes the fields.
+// book is the rules, which point to causes in the register. docs/explain.md describes the fields.
 type book struct {
-	Causes []cause `hcl:"cause,block"`
-	Rules  []rule  `hcl:"rule,block"`
+	Rules []rule `hcl:"rule,block"`
 
-	causes map[string]cause
-	rules  map[string]int // into Rules
-	index  index
-}
-
-type cause struct {
-	Name    string `hcl:"name,label"`
-	Fault   string `hcl:"fault"`
-	Summary string `hcl:"summary"`
-	Next    string `hcl:"next"`
-	Fix     string `hcl:"fix"`
+	rules map[string]int // into Rules
+	index index
 }
 
 type rule struct {
@@ -67,7 +59,7 @@ func loadBook(files fs.FS) (*book, error) {
 		}
 		parsed = append(parsed, file)
 	}
-	b := &book{causes: map[string]cause{}, rules: map[string]int{}}
+	b := &book{rules: map[string]int{}}
 	if diags := gohcl.DecodeBody(hcl.MergeFiles(parsed), nil, b); diags.HasErrors() {
 		return nil, diags
 	}
@@ -77,15 +69,6 @@ func loadBook(files fs.FS) (*book, error) {
 // link resolves names and indexes the patterns. It reports every mistake at once.
 func (b *book) link() error {
 	var problems []error
-	for _, c := range b.Causes {
-		if _, twice := b.causes[c.Name]; twice {
-			problems = append(problems, fmt.Errorf("cause %s is defined twice", c.Name))
-		}
-		if c.Fault != "image" && c.Fault != "host" {
-			problems = append(problems, fmt.Errorf("cause %s: fault is %q, not image or host", c.Name, c.Fault))
-		}
-		b.causes[c.Name] = c
-	}
 	for i, r := range b.Rules {
 		if _, twice := b.rules[r.Name]; twice {
 			problems = append(problems, fmt.Errorf("rule %s is defined twice", r.Name))
@@ -120,8 +103,10 @@ func (b *book) check(r rule) (problems []error) {
 		}
 	}
 	for _, name := range r.causes() {
-		if _, ok := b.causes[name]; !ok {
+		if c, ok := cause.Named(name); !ok {
 			problems = append(problems, fmt.Errorf("rule %s names the unknown cause %s", r.Name, name))
+		} else if c.Next == "" {
+			problems = append(problems, fmt.Errorf("rule %s names the cause %s, which has no command that tells it from others", r.Name, name))
 		}
 	}
 	return problems

@@ -2,7 +2,6 @@ package explain
 
 import (
 	"os"
-	"os/exec"
 	"reflect"
 	"slices"
 	"strings"
@@ -109,31 +108,6 @@ func TestEveryRuleDecidesAnExample(t *testing.T) {
 	}
 }
 
-func TestEveryCauseIsReachableAndHasACommand(t *testing.T) {
-	b := mustBook(t)
-	for _, c := range b.Causes {
-		if !slices.ContainsFunc(b.Rules, func(r rule) bool { return slices.Contains(r.causes(), c.Name) }) {
-			t.Errorf("no rule names %s", c.Name)
-		}
-		if out, err := exec.Command("bash", "-n", "-c", c.Next).CombinedOutput(); err != nil || c.Next == "" {
-			t.Errorf("%s: next is no command: %v: %s", c.Name, err, out)
-		}
-	}
-}
-
-// The manual has one row for each cause, whichever command names it.
-func TestTheManualHasEveryCause(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/causes.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, c := range mustBook(t).Causes {
-		if row := "| `" + c.Name + "` | " + c.Fault; !strings.Contains(string(manual), row) {
-			t.Errorf("docs/causes.md has no row that begins %q", row)
-		}
-	}
-}
-
 func TestMistakesInRules(t *testing.T) {
 	for source, want := range map[string]string{
 		`rule "a" { match = ["abc * defghi"] }`:          "needs 8 letters or digits",
@@ -142,6 +116,7 @@ func TestMistakesInRules(t *testing.T) {
 		`rule "a" { with = ["b"] }`:                      "refers to b",
 		`rule "a" {}`:                                    "needs match or with",
 		`rule "a" { likely = ["x"] }`:                    "unknown cause x",
+		`rule "a" { likely = ["evicted"] }`:              "has no command",
 		`rule "a" { possible = ["x"] }`:                  "needs means",
 		`rule "a" { matches = [] }`:                      "Unsupported argument",
 		"rule \"a\" {}\nrule \"a\" { with = [\"a\"] }\n": "defined twice",

@@ -3,6 +3,8 @@ package explain
 import (
 	"cmp"
 	"slices"
+
+	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 )
 
 var strength = map[Confidence]int{Possible: 1, Likely: 2, Certain: 3}
@@ -32,7 +34,7 @@ func (b *book) rank(seen []sighting) Diagnosis {
 	}
 	weights := map[string]float64{}
 	for name, votes := range count(firings) {
-		diagnosis.Findings = append(diagnosis.Findings, b.causes[name].finding(votes))
+		diagnosis.Findings = append(diagnosis.Findings, newFinding(name, votes))
 		for _, v := range votes {
 			weights[name] += v.weight
 		}
@@ -104,12 +106,13 @@ func count(firings []firing) map[string][]vote {
 	return votes
 }
 
-func (c cause) finding(votes []vote) Finding {
+func newFinding(name string, votes []vote) Finding {
+	c, _ := cause.Named(name)
 	slices.SortStableFunc(votes, func(x, y vote) int {
 		return cmp.Or(cmp.Compare(strength[y.confidence], strength[x.confidence]), cmp.Compare(y.weight, x.weight))
 	})
 	finding := Finding{
-		Cause: c.Name, Confidence: votes[0].confidence, Next: c.Next, Summary: c.Summary, Fault: c.Fault, Fix: c.Fix,
+		Cause: c.Slug, Confidence: votes[0].confidence, Next: c.Next, Summary: c.Summary, Fault: string(c.Fault), Fix: c.Advice(),
 	}
 	for _, v := range votes {
 		finding.Lines = append(finding.Lines, v.lines...)

@@ -70,6 +70,10 @@ func TestHeldOutReports(t *testing.T) {
 	}
 	t.Logf("%d faults: %d first, %d among the first three; %d with no fault: %d with no finding",
 		faults, first, firstThree, len(logs)-faults, blameless)
+	// The figures of docs/explain.md.
+	if first < 10 || firstThree < 13 || blameless < 5 {
+		t.Errorf("the score fell to %d first, %d among the first three and %d with no finding, from 10, 13 and 5", first, firstThree, blameless)
+	}
 }
 
 // Five well-known failures. Lines that come from no report follow the programs' wording, with made-up values.
