@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/rootfs"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
 )
 
 // BenchmarkRoot inspects the tree that HPCPROBE_BENCH_ROOT names, or else the small one of these tests.

@@ -9,7 +9,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/kmod"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/pci"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node/pci"
 )
 
 func (s *system) hasNVIDIA() bool {

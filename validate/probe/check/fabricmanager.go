@@ -9,7 +9,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/pci"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node/pci"
 )
 
 var fabricManagerPackage = regexp.MustCompile(`^nvidia-fabric-?manager(-\d+)?$`)

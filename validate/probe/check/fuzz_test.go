@@ -6,7 +6,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/fixture"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/ldso"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/rootfs"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
 )
 
 // FuzzSettings puts one text into each configuration file that this package reads itself.

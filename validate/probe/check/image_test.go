@@ -12,7 +12,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/fixture"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/rootfs"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
 )
 
 const (

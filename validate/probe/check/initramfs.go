@@ -12,7 +12,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/initramfs"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/kmod"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/rootfs"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
 )
 
 func (s *system) initramfsPath() string {

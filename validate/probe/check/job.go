@@ -11,7 +11,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/ldso"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/rootfs"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
 )
 
 // job is what a workload sees: the process given by Options.PID, or else one that would start from here.

@@ -12,8 +12,8 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/fixture"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/pci"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/rootfs"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node/pci"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
 )
 
 // noDevice is what kmod prints when Debian's install rule meets a machine without a GPU.

@@ -16,8 +16,8 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/initramfs"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/kmod"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/ldso"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/pci"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/rootfs"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node/pci"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
 )
 
 // access is how much of a system the checks can reach.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/pci"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node/pci"
 )
 
 func (s *system) isVM() bool {

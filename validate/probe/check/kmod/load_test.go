@@ -10,7 +10,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/fixture"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/kmod"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/rootfs"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
 )
 
 const debianRules = "install nvidia modprobe -i nvidia-current $CMDLINE_OPTS\n" +

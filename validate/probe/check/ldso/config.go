@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/rootfs"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
 )
 
 // Preloads splits /etc/ld.so.preload, or the value of LD_PRELOAD.

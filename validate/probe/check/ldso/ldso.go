@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/rootfs"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
 )
 
 // Loader is the loader of one system. It is safe for concurrent use.

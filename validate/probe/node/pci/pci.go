@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/rootfs"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
 )
 
 // The vendors.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/fixture"
-	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/rootfs"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
 )
 
 func TestLinksStayInside(t *testing.T) {
