@@ -18,7 +18,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/arch"
 )
 
-//go:embed catalog
+//go:embed catalog/*.hcl catalog/files
 var embedded embed.FS
 
 var shipped = folder{embedded: embedded, path: "catalog"}

@@ -1,6 +1,8 @@
 package recipes
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/dotted"
+	"github.com/hpcimage/packer-plugin-hpc/recipes/catalog/facts"
 )
 
 // textFunction takes strings, and cannot fail.
@@ -55,6 +58,7 @@ var functions = func() map[string]function.Function {
 		"concat":     stdlib.ConcatFunc,
 		"contains":   stdlib.ContainsFunc,
 		"distinct":   stdlib.DistinctFunc,
+		"facts":      factsFunction,
 		"flatten":    stdlib.FlattenFunc,
 		"format":     stdlib.FormatFunc,
 		"join":       stdlib.JoinFunc,
@@ -72,6 +76,19 @@ var functions = func() map[string]function.Function {
 	}
 	return all
 }()
+
+// factsFunction gives what catalog/facts knows about a component.
+var factsFunction = function.New(&function.Spec{
+	Params: []function.Parameter{{Name: "component", Type: cty.String}},
+	Type:   function.StaticReturnType(cty.DynamicPseudoType),
+	Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+		name := args[0].AsString()
+		if value, known := facts.Values()[name]; known {
+			return value, nil
+		}
+		return cty.NilVal, fmt.Errorf("there are no facts about %q. %s", name, strings.TrimSuffix(suggest(name, slices.Collect(maps.Keys(facts.Values()))), "."))
+	},
+})
 
 // fileFunction reads files beside the recipe or stack that calls it.
 func fileFunction(dir folder) function.Function {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+
+	"github.com/hpcimage/packer-plugin-hpc/recipes/catalog/facts"
 )
 
 func TestReferenceIsCurrent(t *testing.T) {
@@ -64,13 +66,21 @@ func (r *reference) source(at hcl.Range) string {
 	return string(at.SliceBytes(text))
 }
 
-var placeholder = regexp.MustCompile(`\$\{[^}]*\}`)
+var (
+	placeholder = regexp.MustCompile(`\$\{[^}]*\}`)
+	fact        = regexp.MustCompile(`^\$\{facts\("(\w+)"\)\.(\w+)\}$`)
+)
 
 // sentence is a text as the catalog has it, with a gap for what depends on the stack.
 func (r *reference) sentence(b *hcl.Block, key string) string {
 	text := r.source(bodyOf(b).Attributes[key].Expr.Range())
 	text = strings.NewReplacer("${os.name}", "this OS", "${each.value.name}", "the GPU", `\"`, `"`).Replace(text[1 : len(text)-1])
-	return placeholder.ReplaceAllString(text, "…")
+	return placeholder.ReplaceAllStringFunc(text, func(part string) string {
+		if m := fact.FindStringSubmatch(part); m != nil {
+			return facts.Values()[m[1]].GetAttr(m[2]).AsString()
+		}
+		return "…"
+	})
 }
 
 func (r *reference) recipe(recipe *recipe) {
@@ -109,7 +119,11 @@ func (r *reference) recipe(recipe *recipe) {
 		if bodyOf(b).Attributes["warn"] != nil {
 			name += " (warns)"
 		}
-		r.row(name, r.sentence(b, "reason")+" "+r.sentence(b, "fix"), r.sentence(b, "source"))
+		cause := ""
+		if bodyOf(b).Attributes["cause"] != nil {
+			cause = " It prevents [" + code(r.sentence(b, "cause")) + "](causes.md)."
+		}
+		r.row(name, r.sentence(b, "reason")+" "+r.sentence(b, "fix")+cause, r.sentence(b, "source"))
 	}
 }
 

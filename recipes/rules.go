@@ -14,6 +14,8 @@ type rule struct {
 	Fix    string `hcl:"fix"`
 	// Source says where the fact comes from.
 	Source string `hcl:"source"`
+	// Cause is what a node would fail with, if the register of causes has it.
+	Cause string `hcl:"cause,optional"`
 	// Input names the one whose line the message points to, if the stack sets it.
 	Input string `hcl:"input,optional"`
 	// Warn lets the stack pass.

@@ -4,6 +4,7 @@ package dotted
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -29,15 +30,23 @@ func Match(version, want string) bool {
 
 // Compare orders two versions by the numeric fields that both have, so 550 is neither below nor above 550.54.
 func Compare(a, b string) int {
-	as, bs := strings.FieldsFunc(Of(a), isDot), strings.FieldsFunc(Of(b), isDot)
-	for i := range min(len(as), len(bs)) {
-		// As text, so that no length overflows and no leading zero reads as octal.
-		x, y := strings.TrimLeft(as[i], "0"), strings.TrimLeft(bs[i], "0")
-		if order := cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y)); order != 0 {
-			return order
-		}
-	}
-	return 0
+	as, bs := numbers(Of(a)), numbers(Of(b))
+	both := min(len(as), len(bs))
+	return slices.CompareFunc(as[:both], bs[:both], compareNumbers)
 }
 
-func isDot(r rune) bool { return r == '.' }
+// Below reports whether Compare puts a first. Nothing is below or above an unknown version.
+func Below(a, b string) bool { return Compare(a, b) < 0 }
+
+// Order is a total order, by every number in the versions: 6.8.0-9 comes before 6.8.0-10, and 550 before 550.54.
+func Order(a, b string) int { return slices.CompareFunc(numbers(a), numbers(b), compareNumbers) }
+
+func numbers(version string) []string {
+	return strings.FieldsFunc(version, func(r rune) bool { return r < '0' || r > '9' })
+}
+
+// compareNumbers works on text, so that no length overflows and no leading zero reads as octal.
+func compareNumbers(x, y string) int {
+	x, y = strings.TrimLeft(x, "0"), strings.TrimLeft(y, "0")
+	return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
+}

@@ -19,15 +19,10 @@ recipe "cuda" {
     package = "${input.toolkit ? "cuda-toolkit" : "cuda-libraries"}-${replace(local.release, ".", "-")}"
     home    = "/usr/local/cuda-${local.release}"
     driver  = use.nvidia-driver.version
-    # The driver that each release came with. Any from the floor of its major version on runs most of it.
-    floor = lookup({ "11" = "450.80.02", "12" = "525.60.13", "13" = "580.65.06" }, major(input.version), "")
-    paired = lookup({
-      "11.7" = "515.43.04", "11.8" = "520.61.05",
-      "12.0" = "525.60.13", "12.1" = "530.30.02", "12.2" = "535.54.03", "12.3" = "545.23.06", "12.4" = "550.54.14",
-      "12.5" = "555.42.02", "12.6" = "560.28.03", "12.8" = "570.26", "12.9" = "575.51.03",
-      "13.0" = "580.65.06", "13.1" = "590.44.01", "13.2" = "595.45.04", "13.3" = "610.43.02", "13.4" = "615",
-    }, local.release, "")
-    newer = version_below("13.4", input.version)
+    cuda    = facts("cuda")
+    floor   = lookup(local.cuda.floor, major(input.version), "")
+    paired  = lookup(local.cuda.paired, local.release, "")
+    newer   = version_below(local.cuda.newest, input.version)
   }
 
   repositories = ["nvidia-cuda"]
@@ -74,7 +69,8 @@ recipe "cuda" {
     enabled = version_below(local.driver, local.floor)
     input   = "version"
     reason  = "CUDA ${input.version} does not run on driver ${local.driver}."
-    fix     = "Use driver ${local.floor} or later, or CUDA ${version_below(local.driver, "525.60.13") ? "11.8" : "12.9"} or earlier."
+    fix     = "Use driver ${local.floor} or later, or CUDA ${version_below(local.driver, local.cuda.floor["12"]) ? "11.8" : "12.9"} or earlier."
+    cause   = "cuda-newer-than-driver"
     source  = "the CUDA Toolkit's release notes"
   }
 
@@ -83,6 +79,7 @@ recipe "cuda" {
     warn    = true
     reason  = "On driver ${local.driver}, CUDA ${input.version} cannot compile PTX at run time or use its newest features."
     fix     = "Use driver ${local.paired} or later."
+    cause   = "cuda-newer-than-driver"
     source  = "the CUDA Toolkit's release notes"
   }
 
@@ -107,7 +104,7 @@ recipe "cuda" {
   rule "cuda-unknown" {
     enabled = local.newer
     warn    = true
-    reason  = "CUDA ${input.version} is newer than the catalog, whose rules end at 13.4."
+    reason  = "CUDA ${input.version} is newer than the catalog, whose rules end at ${facts("cuda").newest}."
     fix     = "Check its release notes for the driver that it needs."
     source  = "the CUDA Toolkit's release notes"
   }

@@ -70,8 +70,9 @@ recipe "gdrcopy" {
   rule "gdrcopy-use-after-free" {
     enabled = version_below(input.version, "2.4.4")
     input   = "version"
-    reason  = "Before 2.4.4, gdrdrv can use memory that it has freed, and before 2.4.3 it mistakes the flavor of drivers from 545 on."
+    reason  = "Before 2.4.4, gdrdrv can use memory that it has freed, and before ${facts("gdrcopy").knows_flavor} it mistakes the flavor of drivers from ${facts("gdrcopy").mistaken_driver} on."
     fix     = "Use 2.4.4 or later."
+    cause   = "gdrdrv-too-old-for-driver"
     source  = "gdrcopy's CHANGELOG.md"
   }
 

@@ -42,11 +42,11 @@ recipe "ibgda" {
   }
 
   rule "ibgda-cpu-fallback-too-old" {
-    enabled = input.allow_cpu_fallback && has("nvshmem") && version_below(use.nvshmem.version, has("gdrcopy") ? "3.0.6" : "3.4.5")
+    enabled = input.allow_cpu_fallback && has("nvshmem") && version_below(use.nvshmem.version, has("gdrcopy") ? facts("nvshmem").rings_by_gdrcopy : facts("nvshmem").rings_by_host_memory)
     input   = "allow_cpu_fallback"
     warn    = true
     reason  = "NVSHMEM ${use.nvshmem.version} cannot fall back to the CPU here."
-    fix     = "Use 3.4.5 or later, or 3.0.6 or later with gdrcopy."
+    fix     = "Use ${facts("nvshmem").rings_by_host_memory} or later, or ${facts("nvshmem").rings_by_gdrcopy} or later with gdrcopy."
     source  = "NVSHMEM's changelog"
   }
 

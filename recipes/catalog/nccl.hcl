@@ -88,10 +88,11 @@ recipe "nccl" {
   }
 
   rule "nccl-misses-gpu-memory-path" {
-    enabled = output.nvidia-driver.peermem_hidden ? version_below(input.version, "2.23.4") : !has("nvidia-peermem") && version_below(input.version, "2.13.4")
+    enabled = output.nvidia-driver.peermem_hidden ? version_below(input.version, facts("nccl").finds_peermem) : !has("nvidia-peermem") && version_below(input.version, "2.13.4")
     input   = "version"
     reason  = "NCCL ${input.version} does not see this stack's path to GPU memory, and would copy through the host."
-    fix     = "Use 2.23.4 or later."
+    fix     = "Use ${facts("nccl").finds_peermem} or later."
+    cause   = "nccl-avoids-gpudirect"
     source  = "the history of NCCL's net_ib transport"
   }
 }

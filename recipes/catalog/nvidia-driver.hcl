@@ -47,8 +47,8 @@ recipe "nvidia-driver" {
     skip    = concat(input.display ? [] : ["nvidia-modeset", "nvidia-drm"], local.peermem ? [] : ["nvidia-peermem"])
     no_dma_buf = (
       !local.open ? "the proprietary module has no dma-buf" :
-      version_below(output.kernel.series, "5.12") ? "dma-buf needs Linux 5.12, not ${output.kernel.series}" :
-      has("rdma-core") && version_below(use.rdma-core.version, "34") ? "dma-buf needs rdma-core 34, not ${use.rdma-core.version}" : ""
+      version_below(output.kernel.series, facts("dma_buf").linux) ? "dma-buf needs Linux ${facts("dma_buf").linux}, not ${output.kernel.series}" :
+      has("rdma-core") && version_below(use.rdma-core.version, facts("dma_buf").rdma_core) ? "dma-buf needs rdma-core ${facts("dma_buf").rdma_core}, not ${use.rdma-core.version}" : ""
     )
     switched = [for gpu in gpus : gpu.name if gpu.nvswitch]
     cuda_13  = !local.debian && !version_below(input.version, "580") && length([for gpu in gpus : gpu.name if version_below(gpu.last_cuda, "13")]) < 1
@@ -198,6 +198,7 @@ recipe "nvidia-driver" {
     input    = "flavor"
     reason   = "The open module cannot drive ${each.value.name}, or any GPU older than Turing."
     fix      = "Set flavor = \"proprietary\", or take that GPU out of gpus."
+    cause    = "driver-lacks-gpu-support"
     source   = "NVIDIA's driver installation guide, Kernel Modules"
   }
 
@@ -207,6 +208,7 @@ recipe "nvidia-driver" {
     input    = "flavor"
     reason   = "${each.value.name}, like every GPU since Blackwell, works only with the open module."
     fix      = "Set flavor = \"open\"."
+    cause    = "open-kernel-module-required"
     source   = "NVIDIA's driver installation guide, Kernel Modules"
   }
 
@@ -224,6 +226,7 @@ recipe "nvidia-driver" {
     input    = "version"
     reason   = "Driver ${input.version} does not know ${each.value.name}."
     fix      = "Use ${each.value.first_driver} or later."
+    cause    = "driver-lacks-gpu-support"
     source   = "NVIDIA's CUDA Toolkit, Driver, and Architecture Matrix"
   }
 
@@ -233,6 +236,7 @@ recipe "nvidia-driver" {
     input    = "version"
     reason   = "Driver ${input.version} no longer supports ${each.value.name}."
     fix      = "Use ${each.value.last_driver} or earlier."
+    cause    = "driver-lacks-gpu-support"
     source   = "NVIDIA's CUDA Toolkit, Driver, and Architecture Matrix"
   }
 
@@ -241,6 +245,7 @@ recipe "nvidia-driver" {
     input   = "flavor"
     reason  = "No NIC could reach GPU memory: ${local.no_dma_buf}, and the stack has no nvidia-peermem."
     fix     = "Add use \"nvidia-peermem\"${has("peer-memory") || output.kernel.peer_memory ? "" : ", with doca-ofed in place of rdma-core"}."
+    cause   = "peermem-not-loaded"
     source  = "NVIDIA's GPU Operator guide, GPUDirect RDMA"
   }
 

@@ -25,6 +25,7 @@ recipe "nvidia-peermem" {
     enabled = !has("peer-memory") && !output.kernel.peer_memory
     reason  = "Linux ${output.kernel.series} of ${os.name} has no peer-memory API, so nvidia_peermem would build into a stub that cannot load."
     fix     = "Use doca-ofed in place of rdma-core, or remove this recipe and let the open module register memory by dma-buf."
+    cause   = "peermem-built-without-ofed"
     source  = "conftest.sh of NVIDIA's kernel modules, and Ubuntu's note on GPUDirect migration paths"
   }
 }

@@ -93,10 +93,11 @@ recipe "nvshmem" {
   }
 
   rule "nvshmem-misses-gpu-memory-path" {
-    enabled = output.nvidia-driver.peermem_hidden && version_below(input.version, "3.3.9")
+    enabled = output.nvidia-driver.peermem_hidden && version_below(input.version, facts("nvshmem").finds_peermem)
     input   = "version"
     reason  = "NVSHMEM ${input.version} does not see nvidia_peermem on Linux ${output.kernel.series}, and would skip its InfiniBand transports."
-    fix     = "Use 3.3.9 or later."
+    fix     = "Use ${facts("nvshmem").finds_peermem} or later."
+    cause   = "peermem-sysfs-missing"
     source  = "NVSHMEM's changelog"
   }
 

@@ -126,6 +126,7 @@ recipe "rocm" {
     enabled = has("rdma") && !local.peer_direct && !local.dma_buf
     reason  = "No NIC could reach GPU memory: Linux ${output.kernel.series} of ${os.name} has no peer-memory API, and is not known to have what AMD's dma-buf needs."
     fix     = "Use doca-ofed in place of rdma-core."
+    cause   = "rocm-no-peer-path"
     source  = "RCCL's net_ib transport and rocmwrap.cc"
   }
 }

@@ -79,10 +79,11 @@ recipe "ucx" {
   }
 
   rule "ucx-misses-gpu-memory-path" {
-    enabled = output.nvidia-driver.peermem_hidden ? version_below(input.version, "1.18") : !has("nvidia-peermem") && version_below(input.version, "1.14")
+    enabled = output.nvidia-driver.peermem_hidden ? version_below(input.version, facts("ucx").finds_peermem) : !has("nvidia-peermem") && version_below(input.version, facts("ucx").has_dma_buf)
     input   = "version"
     reason  = "UCX ${input.version} does not see this stack's path to GPU memory, and would copy through the host."
-    fix     = "Use 1.18 or later."
+    fix     = "Use ${facts("ucx").finds_peermem} or later."
+    cause   = "ucx-too-old"
     source  = "UCX's NEWS"
   }
 

@@ -2,16 +2,14 @@ package check
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/recipes/catalog/facts"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node/pci"
 )
-
-// firstBlackwell is below the PCI device id of every Blackwell GPU and above that of every earlier one.
-const firstBlackwell = 0x2900
 
 func (s *system) gpus(vendors ...uint16) []pci.Function {
 	functions, _ := s.functions()
@@ -23,7 +21,7 @@ func (s *system) model(gpu pci.Function) string {
 }
 
 func (s *system) lacksGPUDirect(gpu pci.Function) bool {
-	return strings.Contains(s.model(gpu), "GeForce") || strings.HasSuffix(s.model(gpu), "GB10")
+	return regexp.MustCompile(facts.NVIDIA().WithoutGPUDirect).MatchString(s.model(gpu))
 }
 
 func (s *system) checkGPUs() []report.Check { return each(s.gpus(pci.NVIDIA), s.checkGPU) }
@@ -37,7 +35,7 @@ func (s *system) checkGPU(gpu pci.Function) report.Check {
 		return failIf(gpu.Driver != "vfio-pci", cause.GPUBoundToOtherDriver.Fail(id, "the GPU is bound to %s", gpu.Driver))
 	case known && bar1 == 0:
 		return cause.BARUnassigned.Fail(id, "BAR1, the window through which a NIC reaches GPU memory, has no address")
-	case gpu.Device >= firstBlackwell && d.version != "" && !d.open:
+	case gpu.Device >= facts.NVIDIA().FirstBlackwell && d.version != "" && !d.open:
 		return cause.OpenKernelModuleRequired.Fail(id, "device %#04x is Blackwell or newer, and driver %s is the proprietary one", gpu.Device, d.version)
 	case gpu.Driver == "":
 		return cause.ModuleNotLoaded.Fail(id, "no driver is bound to the GPU")
@@ -56,7 +54,7 @@ func (s *system) checkGPU(gpu pci.Function) report.Check {
 func (s *system) checkIMEX() []report.Check {
 	const id, channels = "imex", "/dev/nvidia-caps-imex-channels/channel*"
 	for _, gpu := range s.gpus(pci.NVIDIA) {
-		if model := s.model(gpu); strings.Contains(model, "GB200") || strings.Contains(model, "GB300") {
+		if model := s.model(gpu); regexp.MustCompile(facts.NVIDIA().WithIMEX).MatchString(model) {
 			if len(s.job.root.Glob(channels)) == 0 {
 				return one(cause.IMEXChannelMissing.Fail(id, "%s shares memory between nodes through %s, and there is none", model, channels))
 			}

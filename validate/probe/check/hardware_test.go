@@ -103,7 +103,12 @@ func TestFaultsInNICsAndTheFabric(t *testing.T) {
 		{"on another NIC", all(ibgda, intel), "nic-not-mlx5"},
 		{"that NIC without IBGDA", intel, ""},
 		{"on Soft-RoCE, which only stands in", all(ibgda, remove("/sys/class/infiniband/mlx5_0/device")), ""},
-		{"on a renamed device", all(ibgda, remove("/sys/class/infiniband"), func(i *image) { i.nic("ibp20s0", nicAt) }), "rdma-device-renamed"},
+		{"on a renamed device", all(ibgda, remove("/sys/class/infiniband"), func(i *image) { i.nic("ibp20s0", nicAt) }), "?rdma-device-renamed"},
+		{"that NVSHMEM 3.4.5 skips", all(ibgda, remove("/sys/class/infiniband"), func(i *image) {
+			i.nic("ibp20s0", nicAt)
+			i.library(libs, libnvshmem, "3.4.5")
+		}), "rdma-device-renamed"},
+		{"a ^ that 3.4.5 does not know", all(ibgda, setenv("NVSHMEM_HCA_PREFIX", "^smi"), func(i *image) { i.library(libs, libnvshmem, "3.4.5") }), "rdma-device-renamed"},
 		{"that NVSHMEM 3.5.19 takes", all(ibgda, remove("/sys/class/infiniband"), func(i *image) {
 			i.nic("ibp20s0", nicAt)
 			i.library(libs, libnvshmem, "3.5.19")

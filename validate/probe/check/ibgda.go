@@ -1,12 +1,12 @@
 package check
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/recipes/catalog/facts"
 )
 
 const (
@@ -33,40 +33,42 @@ func (s *system) checkIBGDAOptions() []report.Check {
 	if key := registryKey(value, peerMappingKey); key != "" && !sameValue(key, "0") {
 		return one(pass(id, "the driver lets the GPU ring the NIC's doorbell"))
 	}
-	v := s.libraryVersion(libnvshmem)
-	if v.atLeast("3.4.5") || v.atLeast("3.0.6") && s.root.Exists("/dev/gdrdrv") {
+	v, since := s.libraryVersion(libnvshmem), facts.NVSHMEM()
+	if v.atLeast(since.RingsByHostMemory) || v.atLeast(since.RingsByGDRCopy) && s.root.Exists("/dev/gdrdrv") {
 		return one(cause.IBGDADriverOptionsMissing.Warn(id, "%s is %q, without %s=1, so IBGDA falls back to a CPU doorbell", registryDwords, value, peerMappingKey))
 	}
 	return one(failIf(s.wantsIBGDA() && v != "", cause.IBGDADriverOptionsMissing.Fail(id,
-		"%s is %q, without %s=1, which IBGDA needs before NVSHMEM 3.4.5 unless gdrcopy works", registryDwords, value, peerMappingKey)))
+		"%s is %q, without %s=1, which IBGDA needs before NVSHMEM %s unless gdrcopy works", registryDwords, value, peerMappingKey, since.RingsByHostMemory)))
 }
 
-// checkIBGDANICs applies NVSHMEM's two conditions: the mlx5 driver, and its filter on names, in which ^ excludes.
+// checkIBGDANICs applies NVSHMEM's two conditions: the mlx5 driver, and its filter on names.
 func (s *system) checkIBGDANICs() []report.Check {
 	const id = "ibgda-nics"
 	nics := slices.DeleteFunc(s.nics(), func(n nic) bool { return n.address == "" })
 	if !s.wantsIBGDA() || len(nics) == 0 {
 		return nil
 	}
-	rule, v := s.job.settings["NVSHMEM_HCA_PREFIX"], s.libraryVersion(libnvshmem)
-	if v.before("3.4.5") || rule == "" && !v.atLeast("3.5.19") {
-		rule = "mlx5"
-	}
-	rule = cmp.Or(rule, "^smi")
-	text, excludes := strings.CutPrefix(rule, "^")
-	var mlx5, others []string
+	v, prefix := string(s.libraryVersion(libnvshmem)), s.job.settings["NVSHMEM_HCA_PREFIX"]
+	filter, oldest := facts.NICFilterOf(v, prefix), facts.NVSHMEM().NICFilters[0]
+	var taken, skipped, others []string
 	for _, n := range nics {
 		switch {
-		case !strings.HasPrefix(n.driver, "mlx5_core"):
+		case !strings.HasPrefix(n.driver, facts.NVSHMEM().NICDriver):
 			others = append(others, n.name+" ("+n.driver+")")
-		case strings.Contains(n.name, text) != excludes:
-			return one(pass(id, "NVSHMEM accepts %s", n.name))
+		case filter.Accepts(n.name):
+			taken = append(taken, n.name)
 		default:
-			mlx5 = append(mlx5, n.name)
+			skipped = append(skipped, n.name)
 		}
 	}
-	if len(mlx5) > 0 {
-		return one(cause.RDMADeviceRenamed.Fail(id, "NVSHMEM takes only devices whose name matches %q, and these are %s", rule, some(mlx5)))
+	switch {
+	// A job may bring an NVSHMEM of its own, of any age.
+	case len(taken) > 0 && v == "" && prefix == "" && !slices.ContainsFunc(taken, oldest.Accepts):
+		return one(cause.RDMADeviceRenamed.Warn(id, "NVSHMEM before %s takes only devices whose name matches %q, and these are %s", filter.Since, oldest.Rule, some(taken)))
+	case len(taken) > 0:
+		return one(pass(id, "NVSHMEM accepts %s", taken[0]))
+	case len(skipped) > 0:
+		return one(cause.RDMADeviceRenamed.Fail(id, "NVSHMEM takes only devices whose name matches %q, and these are %s", filter.Rule, some(skipped)))
 	}
 	return one(cause.NICNotMLX5.Fail(id, "IBGDA needs an mlx5 NIC, and there is only %s", some(others)))
 }

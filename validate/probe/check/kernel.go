@@ -12,6 +12,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/dotted"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/initramfs"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/kmod"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
@@ -37,7 +38,7 @@ func (s *system) installedKernels() []string {
 	if len(all) == 0 {
 		all, _ = s.root.Names(path.Dir(s.modulesDir("any")))
 	}
-	slices.SortFunc(all, func(a, b string) int { return version(a).compare(version(b)) })
+	slices.SortFunc(all, dotted.Order)
 	return all
 }
 
@@ -62,7 +63,7 @@ func (s *system) checkKernel() []report.Check {
 		return one(cause.KernelArgumentMissing.Fail(id, "the command line lacks %s: %s", some(missing), cmdline))
 	case running != s.manifest.Kernel:
 		// A node may have followed its distribution, and the other checks judge the kernel that it runs.
-		updated := !s.pristine() && len(missing) == 0 && version(s.manifest.Kernel).before(version(running))
+		updated := !s.pristine() && len(missing) == 0 && version(s.manifest.Kernel).before(running)
 		return one(failIf(!updated, cause.WrongKernel.Fail(id, "%s runs, and the image was built for %s", running, s.manifest.Kernel)))
 	}
 	return one(pass(id, "%s runs, with %s", s.kernel, cmdline))
@@ -116,7 +117,7 @@ func (s *system) checkBootFiles() []report.Check {
 		}
 		if len(missing) > 0 {
 			finding := cause.ModulesMissingForKernel.Fail(id+"/"+kernel, "kernel %s is installed beside %s, without %s", kernel, s.kernel, some(missing))
-			findings = append(findings, failIf(s.access == atRest && version(s.kernel).before(version(kernel)), finding))
+			findings = append(findings, failIf(s.access == atRest && version(s.kernel).before(kernel), finding))
 		}
 	}
 	return findings

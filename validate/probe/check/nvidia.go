@@ -9,6 +9,8 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/dotted"
+	"github.com/hpcimage/packer-plugin-hpc/recipes/catalog/facts"
 )
 
 // driver is the NVIDIA module that is loaded, or else the one on disk. It has no version where there is neither.
@@ -49,7 +51,7 @@ func (s *system) checkDriverLibraries() []report.Check {
 			findings = append(findings, pass(id, "version %s, like the module", got))
 		case standsIn(lib.Real):
 			// A newer one is NVIDIA's forward compatibility, which can be meant.
-			findings = append(findings, failIf(got.before(d.version),
+			findings = append(findings, failIf(got.before(string(d.version)),
 				cause.WrongLibcudaFirst.Fail(id, "%s comes first, and the module has version %s", lib.Real, d.version)))
 		default:
 			note := ""
@@ -95,28 +97,26 @@ func (s *system) driverVersionCause(otherwise cause.Cause) cause.Cause {
 	return otherwise
 }
 
-// pairedBranch is the driver branch that each CUDA release came with.
-var pairedBranch = map[string]version{
-	"11.7": "515", "11.8": "520", "12.0": "525", "12.1": "530", "12.2": "535", "12.3": "545", "12.4": "550", "12.5": "555",
-	"12.6": "560", "12.8": "570", "12.9": "575", "13.0": "580", "13.1": "590", "13.2": "595", "13.3": "610", "13.4": "615",
+// branch is a driver's major version.
+func branch(driver string) string {
+	major, _, _ := strings.Cut(driver, ".")
+	return major
 }
-
-// lowestBranch is the oldest driver that runs any release of a major version of CUDA.
-var lowestBranch = map[string]version{"11": "450", "12": "525", "13": "580"}
 
 var cudaRelease = regexp.MustCompile(`(?:\+cuda|libcudart\.so\.)((\d+)(?:\.\d+)?)`)
 
 func (s *system) checkCUDAVersion() []report.Check {
 	have := s.driver().version
-	if compat := s.libraryVersion(libcuda); have.before(compat) || have == "" {
+	if compat := s.libraryVersion(libcuda); have.before(string(compat)) || have == "" {
 		have = compat
 	}
 	if have == "" {
 		return nil
 	}
+	cuda := facts.CUDA()
 	// Several toolkits can lie side by side, so only the oldest runtime has to work, unless a job shows its own.
 	users := slices.DeleteFunc(slices.Clone(s.job.mapped), func(file string) bool { return !cudaRelease.MatchString(file) })
-	for _, major := range []string{"11.0", "12", "13", "14"} {
+	for _, major := range cuda.Runtimes {
 		if lib, ok := s.library("libcudart.so." + major); ok && len(users) == 0 {
 			users = append(users, lib.Real)
 		}
@@ -132,10 +132,10 @@ func (s *system) checkCUDAVersion() []report.Check {
 		}
 		name, _, _ := strings.Cut(path.Base(user), " ")
 		id, release := "cuda/"+name, m[1]
-		switch lowest, known := lowestBranch[m[2]]; {
+		switch lowest := branch(cuda.Floor[m[2]]); {
 		case have.before(lowest):
 			findings = append(findings, cause.CUDANewerThanDriver.Fail(id, "%s is for CUDA %s, which needs driver %s or later, not %s", user, release, lowest, have))
-		case have.before(pairedBranch[release]) || !known && version(release).atLeast("14"):
+		case have.before(branch(cuda.Paired[release])) || lowest == "" && version(release).atLeast(cuda.Newest):
 			findings = append(findings, cause.CUDANewerThanDriver.Warn(id, "%s is for CUDA %s, which may be newer than driver %s: "+
 				"new features and just-in-time compilation can fail", user, release, have))
 		default:
@@ -165,9 +165,9 @@ func (s *system) checkGDRCopyVersion() []report.Check {
 	} else if sources := s.root.Glob("/usr/src/gdrdrv-*"); len(sources) == 1 {
 		got = version(strings.TrimPrefix(sources[0], "/usr/src/gdrdrv-"))
 	}
-	if got.atLeast("2") && got.before("2.4.3") && d.version.atLeast("545") {
-		return one(failIf(d.version.atLeast("560") && got.before("2.4.2") && got != "2.4",
-			cause.GDRDrvTooOldForDriver.Fail(id, "gdrdrv %s beside driver %s: before 2.4.3 it misjudges drivers from 545 on", got, d.version)))
+	if f := facts.GDRCopy(); got.atLeast("2") && got.before(f.KnowsFlavor) && d.version.atLeast(f.MistakenDriver) {
+		return one(failIf(d.version.atLeast(f.FatalDriver) && dotted.Below(string(got), f.RunsOnAll),
+			cause.GDRDrvTooOldForDriver.Fail(id, "gdrdrv %s beside driver %s: before %s it misjudges drivers from %s on", got, d.version, f.KnowsFlavor, f.MistakenDriver)))
 	}
 	return nil
 }

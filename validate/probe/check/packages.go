@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hpcimage/packer-plugin-hpc/internal/dotted"
 )
 
 // packages is what the package manager has installed.
@@ -25,17 +27,12 @@ type packages struct {
 	err   error
 }
 
-var upstream = regexp.MustCompile(`^(?:\d+:)?([\d.]*\d)`)
-
 // find gives the newest version of the first of the names that is installed: whole, and its upstream part.
 func (p packages) find(names ...string) (name, whole string, v version) {
 	for _, name := range names {
 		if all := p.versions[name]; all != nil {
 			whole = all[len(all)-1]
-			if m := upstream.FindStringSubmatch(whole); m != nil {
-				v = version(m[1])
-			}
-			return name, whole, v
+			return name, whole, version(dotted.Of(whole))
 		}
 	}
 	return "", "", ""
@@ -53,7 +50,7 @@ func (p packages) held(name string) bool {
 func (p packages) add(name, whole string) {
 	if whole = withoutZeroEpoch(whole); !slices.Contains(p.versions[name], whole) {
 		p.versions[name] = append(p.versions[name], whole)
-		slices.SortFunc(p.versions[name], func(a, b string) int { return version(a).compare(version(b)) })
+		slices.SortFunc(p.versions[name], dotted.Order)
 	}
 }
 

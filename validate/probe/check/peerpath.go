@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/recipes/catalog/facts"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/unpack"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node/pci"
 )
@@ -25,16 +26,16 @@ func (s *system) kernelConfig() string {
 
 // dmaBufLacks says why dma-buf cannot register NVIDIA memory here. It is empty if nothing is known to stand in its way.
 func (s *system) dmaBufLacks() string {
-	d, config := s.driver(), s.kernelConfig()
+	d, config, needs := s.driver(), s.kernelConfig(), facts.DMABuf()
 	switch {
 	case d.version != "" && !d.open:
 		return fmt.Sprintf("driver %s is the proprietary one", d.version)
-	case version(s.kernel).before("5.12") && s.symvers().Exports["ib_umem_dmabuf_get"].Owner == "":
-		return fmt.Sprintf("Linux %s is older than 5.12", s.kernel)
+	case version(s.kernel).before(needs.Linux) && s.symvers().Exports["ib_umem_dmabuf_get"].Owner == "":
+		return fmt.Sprintf("Linux %s is older than %s", s.kernel, needs.Linux)
 	case strings.Contains(config, "\n# CONFIG_INFINIBAND_ON_DEMAND_PAGING is not set"):
 		return "the kernel lacks CONFIG_INFINIBAND_ON_DEMAND_PAGING"
-	case s.libraryVersion(libverbs).before("1.12"):
-		return "libibverbs is older than rdma-core 34"
+	case s.libraryVersion(libverbs).before(needs.Libibverbs):
+		return "libibverbs is older than rdma-core " + needs.RDMACore
 	case s.job.isOn("NVSHMEM_IB_DISABLE_DMABUF"):
 		return "NVSHMEM_IB_DISABLE_DMABUF is set"
 	case s.job.settings["NCCL_DMABUF_ENABLE"] == "0":
@@ -71,10 +72,10 @@ func (s *system) checkPeerPath() []report.Check {
 	if d.version == "" {
 		return nil
 	}
-	if d.version.atLeast("470") && s.loaded(oldPeer) {
+	if d.version.atLeast(facts.NVIDIA().HasPeermem) && s.loaded(oldPeer) {
 		return one(cause.LegacyPeermemLoaded.Fail(id, "nv_peer_mem is loaded beside driver %s, whose own nvidia_peermem it shuts out", d.version))
 	}
-	if d.version.atLeast("470") && s.locate(oldPeer) != "" {
+	if d.version.atLeast(facts.NVIDIA().HasPeermem) && s.locate(oldPeer) != "" {
 		if by, _ := s.loadedAtBootBy(oldPeer); by != "" {
 			return one(cause.LegacyPeermemLoaded.Fail(id, "%s loads nv_peer_mem beside driver %s, whose own nvidia_peermem it shuts out", by, d.version))
 		}
@@ -119,13 +120,13 @@ func (s *system) checkLoadedPeermem() []report.Check {
 		return nil
 	}
 	var blind []string
-	if v := s.libraryVersion(libnccl); v.before("2.23.4") {
+	if v := s.libraryVersion(libnccl); v.before(facts.NCCL().FindsPeermem) {
 		blind = append(blind, "NCCL "+string(v))
 	}
-	if v := s.ucxVersion(); v.before("1.18") {
+	if v := s.ucxVersion(); v.before(facts.UCX().FindsPeermem) {
 		blind = append(blind, "UCX "+string(v))
 	}
-	if v := s.libraryVersion(libnvshmem); v.before("3.3.9") {
+	if v := s.libraryVersion(libnvshmem); v.before(facts.NVSHMEM().FindsPeermem) {
 		blind = append(blind, "NVSHMEM "+string(v))
 	}
 	if len(blind) == 0 {
@@ -159,10 +160,10 @@ func (s *system) checkUCXVersion() []report.Check {
 		return nil
 	}
 	lib, _ := s.library(libucp)
-	switch v := s.ucxVersion(); {
-	case v.before("1.9"):
-		return one(cause.UCXTooOld.Fail(id, "%s is UCX %s, which fails to register GPU memory where 1.9 succeeds", lib.Real, v))
-	case v.before("1.14") && !s.hasPeermem():
+	switch v, since := s.ucxVersion(), facts.UCX(); {
+	case v.before(since.RegistersGPUMemory):
+		return one(cause.UCXTooOld.Fail(id, "%s is UCX %s, which fails to register GPU memory where %s succeeds", lib.Real, v, since.RegistersGPUMemory))
+	case v.before(since.HasDMABuf) && !s.hasPeermem():
 		// A distribution's UCX is often there only because an MPI package depends on it.
 		return one(failIf(s.job.uses(lib) || slices.Contains(s.expect.GPUChecks, report.CheckUCX),
 			cause.UCXTooOld.Fail(id, "%s is UCX %s, which has no dma-buf, and there is no nvidia_peermem", lib.Real, v)))

@@ -7,11 +7,9 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/recipes/catalog/facts"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check/ldso"
 )
-
-// providerOf names the libibverbs provider for each kernel driver of the NICs that do GPUDirect.
-var providerOf = map[string]string{"mlx5_core": "mlx5", "mlx4_core": "mlx4", "efa": "efa"}
 
 // checkVerbsProvider looks for the providers of the NICs that are there, or, in an image, for that of mlx5.
 func (s *system) checkVerbsProvider() []report.Check {
@@ -24,7 +22,7 @@ func (s *system) checkVerbsProvider() []report.Check {
 	}
 	var providers []string
 	for _, n := range s.nics() {
-		if name := providerOf[n.driver]; name != "" && !slices.Contains(providers, name) {
+		if name := facts.Verbs().Providers[n.driver]; name != "" && !slices.Contains(providers, name) {
 			providers = append(providers, name)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/recipes/catalog/facts"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/failure"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/gpu"
@@ -169,13 +170,12 @@ func (s scene) diagnoseRegistration(f *failure.Failure) cause.Cause {
 }
 
 func (s scene) diagnoseExport(f *failure.Failure) cause.Cause {
-	const turing = 75
 	switch {
 	case s.GPU.Vendor == node.AMD:
 		return cause.ROCmNoPeerPath
 	case f.Kind != failure.Unsupported:
 		return cause.DMABufExportFailed
-	case s.node.Proprietary && s.Info.Capability >= turing:
+	case s.node.Proprietary && s.Info.Capability >= facts.NVIDIA().DMABufCapability:
 		return cause.OpenKernelModuleRequired
 	default:
 		return cause.GPULacksDMABuf
@@ -187,7 +187,7 @@ func (s scene) diagnoseDMABuf(f *failure.Failure) cause.Cause {
 	case f.Kind == failure.NoSymbol:
 		return cause.RDMACoreTooOld
 	// An mlx5 NIC always can, so its refusal is the kernel's configuration.
-	case e == syscall.EPROTONOSUPPORT || e == syscall.EOPNOTSUPP && s.Port.Driver == mlx5Driver:
+	case e == syscall.EPROTONOSUPPORT || e == syscall.EOPNOTSUPP && s.Port.Driver == "mlx5_core":
 		return cause.KernelLacksDMABuf
 	case e == syscall.EOPNOTSUPP:
 		return cause.NICLacksDMABuf

@@ -9,13 +9,13 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/dotted"
+	"github.com/hpcimage/packer-plugin-hpc/recipes/catalog/facts"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/failure"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/gpu"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/task"
 )
-
-const mlx5Driver = "mlx5_core"
 
 // doorbell is who would ring the NIC's doorbell.
 type doorbell string
@@ -54,11 +54,11 @@ func (p *prober) ibgda(ctx context.Context) []report.Check {
 
 func (p *prober) tryIBGDA(ctx context.Context, on pair) report.Check {
 	id := report.CheckIBGDA + "/" + on.String()
-	if on.Port.Driver != mlx5Driver {
+	if on.Port.Driver != facts.NVSHMEM().NICDriver {
 		return cause.NICNotMLX5.Fail(id, "%s: %s has the driver %s", off, on.Port.Name(), on.Port.Driver)
 	}
-	if rule, accepted := p.nvshmemAccepts(on.Port.Device); !accepted {
-		return cause.RDMADeviceRenamed.Fail(id, "%s: NVSHMEM skips %s, because its name does not match %q", off, on.Port.Device, rule)
+	if filter := facts.NICFilterOf(p.versions[report.CheckNVSHMEM], p.user.Getenv("NVSHMEM_HCA_PREFIX")); !filter.Accepts(on.Port.Device) {
+		return cause.RDMADeviceRenamed.Fail(id, "%s: NVSHMEM skips %s, because its name does not match %q", off, on.Port.Device, filter.Rule)
 	}
 	result := p.spec(id, on.task(task.IBGDA, "")).Run(ctx)
 	if result.Failure != nil {
@@ -107,23 +107,11 @@ func (p *prober) chooseDoorbell(result task.Result) (mode doorbell, why cause.Ca
 		return off, why, reason + ", which NVSHMEM does not know"
 	}
 	switch version := p.versions[report.CheckNVSHMEM]; {
-	case gdrcopy && !older(version, "3.0.6"):
+	case gdrcopy && !dotted.Below(version, facts.NVSHMEM().RingsByGDRCopy):
 		return byGDRCopy, why, reason
-	case !older(version, "3.4.5"):
+	case !dotted.Below(version, facts.NVSHMEM().RingsByHostMemory):
 		return byHostMemory, why, reason
 	default:
 		return off, why, fmt.Sprintf("%s, and NVSHMEM %s has no fallback here", reason, version)
 	}
-}
-
-// nvshmemAccepts applies NVSHMEM's filter on device names. A rule that starts with ^ excludes.
-func (p *prober) nvshmemAccepts(device string) (rule string, accepted bool) {
-	version := p.versions[report.CheckNVSHMEM]
-	rule = p.user.Getenv("NVSHMEM_HCA_PREFIX")
-	if older(version, "3.4.5") || rule == "" && older(version, "3.5.19") {
-		rule = "mlx5"
-	}
-	rule = cmp.Or(rule, "^smi")
-	text, excludes := strings.CutPrefix(rule, "^")
-	return rule, strings.Contains(device, text) != excludes
 }

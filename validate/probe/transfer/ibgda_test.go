@@ -57,23 +57,6 @@ func TestIBGDAThatNobodyAsksForIsNoFault(t *testing.T) {
 	run(t, machine{faults: "devx=95"}.options(t)).want(onIBGDA, report.Skip, "rdma-userspace-kernel-mismatch", "off", "Nothing here asks")
 }
 
-func TestNVSHMEMsFilterOnNames(t *testing.T) {
-	for _, c := range []struct {
-		version, prefix, device string
-		accepted                bool
-	}{
-		{"3.3.9", "", "mlx5_ib0", true}, {"3.3.9", "ibp", "ibp1s0", false},
-		{"3.4.5", "", "ibp1s0", false}, {"3.4.5", "ibp", "ibp1s0", true},
-		{"3.5.19", "", "rocep1s0", true}, {"3.5.19", "", "smi0", false},
-	} {
-		p := &prober{versions: map[string]string{report.CheckNVSHMEM: c.version}}
-		p.user.Env = []string{"NVSHMEM_HCA_PREFIX=" + c.prefix}
-		if _, accepted := p.nvshmemAccepts(c.device); accepted != c.accepted {
-			t.Errorf("%+v: got %t", c, accepted)
-		}
-	}
-}
-
 func TestGDRCopyFaults(t *testing.T) {
 	const id = "gdrcopy/gpu0"
 	testFaults(t, []string{report.CheckGDRCopy}, []fault{

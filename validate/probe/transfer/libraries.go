@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/dotted"
+	"github.com/hpcimage/packer-plugin-hpc/recipes/catalog/facts"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/child"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/failure"
@@ -98,9 +98,9 @@ func (p *prober) load(ctx context.Context, name string, t task.Task) report.Chec
 		return skip(id, "it is not installed: "+f.Text)
 	case f != nil:
 		return p.here(pair{}).failed(id, result)
-	case older(result.Version, pinned) || older(pinned, result.Version):
+	case dotted.Compare(result.Version, pinned) != 0:
 		return cause.LibraryVersionWrong.Fail(id, "%s is version %s, and the image pins %s", result.Library, result.Version, pinned)
-	case name == report.CheckUCX && older(result.Version, "1.14"):
+	case name == report.CheckUCX && dotted.Below(result.Version, facts.UCX().HasDMABuf):
 		return cause.UCXTooOld.Fail(id, "%s is UCX %s, which has no dma-buf and cannot say which way it sends", result.Library, result.Version)
 	}
 	p.versions[name] = result.Version
@@ -142,26 +142,4 @@ func (p *prober) libraryEnv(t task.Task) []string {
 	default:
 		return nil
 	}
-}
-
-// older compares versions by the leading numbers that both have. No version is older or newer than an unknown one.
-func older(version, than string) bool {
-	a, b := numbers(version), numbers(than)
-	common := min(len(a), len(b))
-	return slices.Compare(a[:common], b[:common]) < 0
-}
-
-func numbers(version string) []int {
-	if end := strings.IndexFunc(version, func(r rune) bool { return r != '.' && !unicode.IsDigit(r) }); end >= 0 {
-		version = version[:end]
-	}
-	var all []int
-	for field := range strings.SplitSeq(version, ".") {
-		n, err := strconv.Atoi(field)
-		if err != nil {
-			break
-		}
-		all = append(all, n)
-	}
-	return all
 }

@@ -55,17 +55,3 @@ func TestLibrariesAreNotBlamedForTheHost(t *testing.T) {
 	found.want("nccl/transfer", report.Skip, "", "plain verbs")
 	found.wantExit(exit.Host)
 }
-
-func TestOlder(t *testing.T) {
-	for _, c := range []struct {
-		a, b  string
-		older bool
-	}{
-		{"1.8.0", "1.14", true}, {"1.14.1", "1.14", false}, {"2.32.3", "2.32.3.1", false},
-		{"2.22.3", "2.22.4-1+cuda12", true}, {"", "3.4.5", false}, {"3.4.5", "", false},
-	} {
-		if older(c.a, c.b) != c.older {
-			t.Errorf("%+v", c)
-		}
-	}
-}

@@ -3,6 +3,7 @@ package transfer
 import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/recipes/catalog/facts"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/child"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/nccl"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/task"
@@ -30,7 +31,6 @@ func judgeLibrary(id string, kind task.Kind, scenes [2]scene, o child.Outcome) (
 }
 
 func (s scene) ncclRoute(id, log string) report.Check {
-	const ampere = 80
 	var direct string
 	for _, channel := range nccl.Channels(log) {
 		switch {
@@ -38,8 +38,8 @@ func (s scene) ncclRoute(id, log string) report.Check {
 			return cause.NCCLAvoidsRDMA.Fail(id, "the all-reduce is right, but %s went via %s, and not through an RDMA NIC", s.Name, channel.Via)
 		case channel.Direct():
 			direct = channel.Via
-		// Before Ampere, and on AMD, NCCL may send from host memory by choice, because that is faster.
-		case !channel.Sends || s.Info.Capability >= ampere:
+		// On older GPUs, and on AMD, NCCL may send from host memory by choice, because that is faster.
+		case !channel.Sends || s.Info.Capability >= facts.NCCL().SendsDirectCapability:
 			return cause.NCCLAvoidsGPUDirect.Fail(id, "the all-reduce is right, but %s went via %s, through host memory", s.Name, channel.Via)
 		}
 	}

@@ -1,8 +1,7 @@
 package gpu
 
 import (
-	"strings"
-
+	"github.com/hpcimage/packer-plugin-hpc/recipes/catalog/facts"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/dl"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/failure"
 )
@@ -79,7 +78,7 @@ func (c *cuda) info(ordinal int) (Info, error) {
 	}
 	info, err := identify(c.lib, "cuDeviceGetName", "cuDeviceGetPCIBusId", device)
 	direct := c.attribute(device, attributeDirect)
-	info.Direct = direct > 0 || direct < 0 && !strings.Contains(info.Model, "GeForce")
+	info.Direct = direct > 0 || direct < 0 && !facts.LacksGPUDirect(info.Model)
 	info.DMABuf = c.attribute(device, attributeDMABuf) > 0
 	info.Capability = 10*c.attribute(device, attributeMajor) + c.attribute(device, attributeMinor)
 	return info, err
