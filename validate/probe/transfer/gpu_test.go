@@ -23,13 +23,14 @@ func firstRealGPU(t *testing.T) (*prober, pair) {
 	return p, pair{device: p.gpus[0]}
 }
 
-func TestRealGPUWithoutNIC(t *testing.T) {
-	if len(thisNode(t).ports) > 0 {
-		t.Skip("this node has an RDMA device")
-	}
+func TestRealGPU(t *testing.T) {
 	found := run(t, Options{LoadModules: true, env: loopbackOnly})
 	t.Log(found)
 	found.want("devices/gpu0", report.Pass, "", "holds what its API wrote")
+	if len(thisNode(t).ports) > 0 {
+		found.want("devices/nics", report.Pass, "", "is ACTIVE")
+		return
+	}
 	found.want("devices/nics", report.Skip, "no-rdma-device", "no RDMA device")
 	found.want("nccl/transfer", report.Skip, "", "one rank ran", "no RDMA device")
 	found.wantExit(exit.Incomplete)

@@ -103,6 +103,11 @@ func (g guest) check(t testing.TB, flags ...string) (findings, exit.Status) {
 }
 
 func TestInOneGuest(t *testing.T) {
+	// The program gives UCX only GPU memory, so this test starts itself inside the guest, to give it the host's.
+	if os.Getenv("HPCPROBE_TEST_INSIDE") != "" {
+		thisNode(t, "UCX_NET_DEVICES=rxe0:1").withItself(t, task.Put, pair{}).want("put", report.Pass, "", "zero-copy", "rc_verbs/rxe0")
+		return
+	}
 	g := enter(t, startGuest(t, nil), false)
 	t.Run("bytes move, and prove no GPU", func(t *testing.T) {
 		found, status := g.check(t, "--require", "gpu")
@@ -132,19 +137,11 @@ func TestInOneGuest(t *testing.T) {
 	t.Run("the image's UCX", func(t *testing.T) {
 		g := guest{t, g.login}
 		g.send("/proc/self/exe", "/var/tmp/probe.test")
-		output := g.sh("HPCPROBE_TEST_INSIDE=1 /var/tmp/probe.test -test.v -test.run '^TestInsideAGuest$'")
-		if t.Log(output); !strings.Contains(output, "--- PASS: TestInsideAGuest") {
+		output := g.sh("HPCPROBE_TEST_INSIDE=1 /var/tmp/probe.test -test.v -test.run '^TestInOneGuest$'")
+		if t.Log(output); !strings.Contains(output, "--- PASS: TestInOneGuest") {
 			t.Fail()
 		}
 	})
-}
-
-// The program gives UCX only GPU memory, so TestInOneGuest runs this inside the guest, with the host's.
-func TestInsideAGuest(t *testing.T) {
-	if os.Getenv("HPCPROBE_TEST_INSIDE") == "" {
-		t.Skip("TestInOneGuest runs this")
-	}
-	thisNode(t, "UCX_NET_DEVICES=rxe0:1").withItself(t, task.Put, pair{}).want("put", report.Pass, "", "zero-copy", "rc_verbs/rxe0")
 }
 
 func TestBetweenTwoGuests(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -186,40 +187,36 @@ func (m mirror) source(claims ...string) string {
 	return source
 }
 
-func needHeader(t *testing.T, header string) {
-	if _, err := compile(t, "#if !__has_include(<"+header+">)\n#error\n#endif\n"); err != nil {
-		t.Skipf("%s is not installed: install it, or name its folder in C_INCLUDE_PATH", header)
-	}
-}
-
-// optionalHeaders are by the name of a package or of a stand-in.
-var optionalHeaders = map[string]string{"gdrcopy": "gdrapi.h", "gdrapi": "gdrapi.h", "hip": "hip/hip_runtime_api.h"}
+// byHand are the packages whose headers have to be installed by hand. The tag moreheaders checks them.
+var byHand = []string{"gdrcopy", "hip"}
 
 func TestConstantsAndLayoutsAreTheHeaders(t *testing.T) {
 	for _, m := range mirrors {
-		t.Run(m.pkg, func(t *testing.T) {
-			claims := m.claims(t)
-			if header := optionalHeaders[m.pkg]; header != "" {
-				needHeader(t, header)
-			}
-			if output, err := compile(t, m.source(claims...)); err != nil {
-				t.Fatal(output)
-			}
-			if _, err := compile(t, m.source("!("+claims[0]+")")); err == nil {
-				t.Fatal("a false claim compiles")
-			}
-			t.Logf("%d claims hold", len(claims))
-		})
+		if !slices.Contains(byHand, m.pkg) {
+			t.Run(m.pkg, m.compare)
+		}
 	}
+}
+
+func (m mirror) compare(t *testing.T) {
+	claims := m.claims(t)
+	if output, err := compile(t, m.source(claims...)); err != nil {
+		t.Fatal(output)
+	}
+	if _, err := compile(t, m.source("!("+claims[0]+")")); err == nil {
+		t.Fatal("a false claim compiles")
+	}
+	t.Logf("%d claims hold", len(claims))
 }
 
 // The stand-ins check each argument that the probe passes, so their prototypes have to be the real ones.
 func TestStandInsHaveTheRealPrototypes(t *testing.T) {
-	for _, name := range []string{"cuda", "nccl", "ucp", "nvshmem", "hsa", "hip", "gdrapi"} {
+	comparePrototypes(t, "cuda", "nccl", "ucp", "nvshmem", "hsa")
+}
+
+func comparePrototypes(t *testing.T, standIns ...string) {
+	for _, name := range standIns {
 		t.Run(name, func(t *testing.T) {
-			if header := optionalHeaders[name]; header != "" {
-				needHeader(t, header)
-			}
 			source := fmt.Sprintf("#include \"../../../tests/standin/libraries/%s.c\"", name)
 			if output, err := compile(t, source, "-DREAL_HEADERS", "-Werror=missing-prototypes"); err != nil {
 				t.Fatal(output)

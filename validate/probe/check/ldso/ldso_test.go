@@ -12,7 +12,7 @@ import (
 func TestCacheAgreesWithLdconfig(t *testing.T) {
 	data, err := os.ReadFile("/etc/ld.so.cache")
 	if err != nil {
-		t.Skip(err)
+		t.Fatalf("%v: run ldconfig", err)
 	}
 	cache, err := parseCache(data)
 	if err != nil {
