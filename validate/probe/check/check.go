@@ -90,7 +90,7 @@ func run(ctx context.Context, root rootfs.Root, access access, o Options) (repor
 
 // inspect runs the checks that read only files.
 func (s *system) inspect() []report.Check {
-	return barring(report.Inspected, withoutEchoes(sideBySide(
+	return barring(report.Inspected, s.withoutEchoes(sideBySide(
 		s.checkManifest, s.checkFiles, s.checkLibraries, s.checkModules, s.checkModuleOptions, s.checkBlacklist,
 		s.checkServices, s.checkMemlock, s.checkRDMANames, s.checkInitramfsModules,
 		s.checkPackages, s.checkPackagedFiles, s.checkEnvironment, s.checkBootLoader,

@@ -61,6 +61,10 @@ func TestFilesThatNoRecipeLists(t *testing.T) {
 		{"as packaged", all(), ""},
 		{"libcuda is edited", func(i *image) { i.Append(libs+"/nvidia/current/libcuda.so."+driverAt, "x") }, "file-changed"},
 		{"a finding says more", remove(libs + "/nvidia/current/libcuda.so." + driverAt), "library-missing"},
+		{"one that only mentions its name does not", func(i *image) {
+			i.Remove(compiler)
+			i.Write("/etc/ld.so.preload", "/nowhere/libnvidia-ptxjitcompiler-shim.so\n")
+		}, "file-missing preload-broken"},
 		{"its compiler is gone", remove(compiler), "file-missing"},
 		{"it is diverted", all(remove(compiler), write("/var/lib/dpkg/diversions", compiler+"\n/elsewhere\n:\n")), ""},
 		{"documents are left out", remove("/usr/share/doc"), ""},

@@ -23,6 +23,7 @@ func (s *system) moduleFirmware(id string, want manifest.Module, m *kmod.Module)
 	for _, name := range m.Firmware {
 		if flaw := s.firmwareFlaw(name, m); flaw != "" {
 			flaws = append(flaws, flaw)
+			s.about(id, name)
 		}
 	}
 	switch {

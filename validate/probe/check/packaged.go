@@ -52,17 +52,34 @@ func (s *system) checkPackagedFiles() []report.Check {
 	return orPass(findings, id, "%d programs, libraries, rules and firmware files beside the promised libraries are as packaged", len(files))
 }
 
-// withoutEchoes drops the word that a packaged file differs where another finding names it and says what that breaks.
-func withoutEchoes(findings []report.Check) []report.Check {
-	explained := ""
+// stem is what a file has in common with its other names and versions: libcuda for libcuda.so.1.
+func stem(file string) string {
+	name, _, _ := strings.Cut(path.Base(file), ".")
+	return name
+}
+
+// about notes the files that a finding is about, where its ID does not name them.
+func (s *system) about(id string, files ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.subjects[id] = append(s.subjects[id], files...)
+}
+
+// withoutEchoes drops the word that a packaged file differs where another finding is about it and says what that breaks.
+func (s *system) withoutEchoes(findings []report.Check) []report.Check {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	explained := map[string]bool{}
 	for _, c := range findings {
 		if c.Status == report.Fail && c.Name() != packagedFiles {
-			explained += c.Evidence + "\n"
+			explained[stem(c.ID)] = true
+			for _, file := range s.subjects[c.ID] {
+				explained[stem(file)] = true
+			}
 		}
 	}
 	return slices.DeleteFunc(findings, func(c report.Check) bool {
-		stem, _, _ := strings.Cut(path.Base(c.ID), ".")
-		return c.Name() == packagedFiles && c.Status != report.Pass && strings.Contains(explained, stem)
+		return c.Name() == packagedFiles && c.Status != report.Pass && explained[stem(c.ID)]
 	})
 }
 

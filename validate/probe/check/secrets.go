@@ -46,6 +46,7 @@ func (s *system) leftoverKeys(ctx context.Context) (keys []string, err error) {
 		})
 	}
 	err = cmp.Or(group.Wait(), err, cmp.Or(unread...))
+	reported := map[string]bool{}
 	for i, f := range found {
 		switch {
 		case f.Kind == "":
@@ -53,11 +54,12 @@ func (s *system) leftoverKeys(ctx context.Context) (keys []string, err error) {
 			err = cmp.Or(err, fmt.Errorf("whether %s (%s) is a package's: %w", files[i], f, known.err))
 		default:
 			keys = append(keys, fmt.Sprintf("%s (%s)", files[i], f))
+			reported[files[i]] = true
 		}
 	}
 	for _, file := range s.authorizedKeyFiles() {
 		real, _ := s.root.Resolve(file)
-		if !named(file) && !named(real) && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, file+" (") }) {
+		if !named(file) && !named(real) && !reported[file] {
 			keys = append(keys, file+" (an authorized key)")
 		}
 	}

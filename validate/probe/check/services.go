@@ -120,6 +120,7 @@ func (s *system) checkServices() []report.Check {
 			return why.Fail(id, "no target wants %s", file)
 		}
 		if program := s.missingProgram(unit); program != "" {
+			s.about(id, program)
 			return cause.ServiceProgramMissing.Fail(id, "%s starts %s, which is missing", unit, program)
 		}
 		return pass(id, "%s is enabled", file)

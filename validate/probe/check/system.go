@@ -57,10 +57,12 @@ type system struct {
 
 	mu      sync.Mutex
 	modules map[string]func() (*kmod.Module, error)
+	// subjects are files, by the ID of a finding that is about them.
+	subjects map[string][]string
 }
 
 func newSystem(ctx context.Context, root rootfs.Root, access access, o Options) (*system, error) {
-	s := &system{root: root, access: access, options: o, modules: map[string]func() (*kmod.Module, error){}}
+	s := &system{root: root, access: access, options: o, modules: map[string]func() (*kmod.Module, error){}, subjects: map[string][]string{}}
 	s.index = sync.OnceValues(func() (kmod.Index, error) { return s.readIndex(s.kernel) })
 	s.modprobe = sync.OnceValues(s.readModprobe)
 	s.symvers = sync.OnceValue(s.readSymvers)
