@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node/pci"
 )
 
@@ -61,7 +62,7 @@ func (s *system) hasNVSwitch() bool {
 
 // managesSwitchesInBand reports whether the NVSwitches are reached through a ConnectX bridge, as on B200 boards.
 func (s *system) managesSwitchesInBand() bool {
-	return slices.ContainsFunc(s.nics(), func(n nic) bool { return strings.Contains(s.root.Value(n.dir+"/device/vpd"), "SW_MNG") })
+	return slices.ContainsFunc(s.nics(), func(n node.NIC) bool { return n.ManagesSwitches(s.root) })
 }
 
 // checkFabricManager asks for one only where the switches are this node's to manage.

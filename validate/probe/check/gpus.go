@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
@@ -21,7 +20,7 @@ func (s *system) model(gpu pci.Function) string {
 }
 
 func (s *system) lacksGPUDirect(gpu pci.Function) bool {
-	return regexp.MustCompile(facts.NVIDIA().WithoutGPUDirect).MatchString(s.model(gpu))
+	return facts.LacksGPUDirect(s.model(gpu))
 }
 
 func (s *system) checkGPUs() []report.Check { return each(s.gpus(pci.NVIDIA), s.checkGPU) }
@@ -35,8 +34,8 @@ func (s *system) checkGPU(gpu pci.Function) report.Check {
 		return failIf(gpu.Driver != "vfio-pci", cause.GPUBoundToOtherDriver.Fail(id, "the GPU is bound to %s", gpu.Driver))
 	case known && bar1 == 0:
 		return cause.BARUnassigned.Fail(id, "BAR1, the window through which a NIC reaches GPU memory, has no address")
-	case gpu.Device >= facts.NVIDIA().FirstBlackwell && d.version != "" && !d.open:
-		return cause.OpenKernelModuleRequired.Fail(id, "device %#04x is Blackwell or newer, and driver %s is the proprietary one", gpu.Device, d.version)
+	case gpu.Product >= facts.NVIDIA().FirstBlackwell && d.version != "" && !d.open:
+		return cause.OpenKernelModuleRequired.Fail(id, "device %#04x is Blackwell or newer, and driver %s is the proprietary one", gpu.Product, d.version)
 	case gpu.Driver == "":
 		return cause.ModuleNotLoaded.Fail(id, "no driver is bound to the GPU")
 	case s.lacksGPUDirect(gpu):
@@ -54,7 +53,7 @@ func (s *system) checkGPU(gpu pci.Function) report.Check {
 func (s *system) checkIMEX() []report.Check {
 	const id, channels = "imex", "/dev/nvidia-caps-imex-channels/channel*"
 	for _, gpu := range s.gpus(pci.NVIDIA) {
-		if model := s.model(gpu); regexp.MustCompile(facts.NVIDIA().WithIMEX).MatchString(model) {
+		if model := s.model(gpu); facts.NeedsIMEX(model) {
 			if len(s.job.root.Glob(channels)) == 0 {
 				return one(cause.IMEXChannelMissing.Fail(id, "%s shares memory between nodes through %s, and there is none", model, channels))
 			}

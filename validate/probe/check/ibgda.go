@@ -7,6 +7,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/recipes/catalog/facts"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node"
 )
 
 const (
@@ -44,7 +45,7 @@ func (s *system) checkIBGDAOptions() []report.Check {
 // checkIBGDANICs applies NVSHMEM's two conditions: the mlx5 driver, and its filter on names.
 func (s *system) checkIBGDANICs() []report.Check {
 	const id = "ibgda-nics"
-	nics := slices.DeleteFunc(s.nics(), func(n nic) bool { return n.address == "" })
+	nics := slices.DeleteFunc(s.nics(), func(n node.NIC) bool { return n.Driver == "" })
 	if !s.wantsIBGDA() || len(nics) == 0 {
 		return nil
 	}
@@ -53,12 +54,12 @@ func (s *system) checkIBGDANICs() []report.Check {
 	var taken, skipped, others []string
 	for _, n := range nics {
 		switch {
-		case !strings.HasPrefix(n.driver, facts.NVSHMEM().NICDriver):
-			others = append(others, n.name+" ("+n.driver+")")
-		case filter.Accepts(n.name):
-			taken = append(taken, n.name)
+		case !strings.HasPrefix(n.Driver, facts.NVSHMEM().NICDriver):
+			others = append(others, n.Device+" ("+n.Driver+")")
+		case filter.Accepts(n.Device):
+			taken = append(taken, n.Device)
 		default:
-			skipped = append(skipped, n.name)
+			skipped = append(skipped, n.Device)
 		}
 	}
 	switch {

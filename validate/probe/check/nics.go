@@ -6,55 +6,32 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node"
 )
 
-// nic is an RDMA device. A software one has neither an address nor a driver.
-type nic struct{ name, dir, address, driver string }
-
-func (s *system) nics() []nic {
+func (s *system) nics() []node.NIC {
 	if s.access == atRest {
 		return nil
 	}
-	var all []nic
-	for _, dir := range s.root.Glob("/sys/class/infiniband/*") {
-		n := nic{name: path.Base(dir), dir: dir, driver: "software"}
-		if driver := s.root.Link(dir + "/device/driver"); driver != "" {
-			device, _ := s.root.Resolve(dir + "/device")
-			n.address, n.driver = path.Base(device), path.Base(driver)
-		}
-		all = append(all, n)
-	}
-	return all
+	return node.NICs(s.root)
 }
 
-type port struct {
-	device, name, dir, state, netdev string
-	ethernet                         bool
-}
-
-func (p port) active() bool { return strings.HasSuffix(p.state, ": ACTIVE") }
-
-func (s *system) ports() []port {
-	var all []port
+func (s *system) ports() (all []node.Port) {
 	for _, n := range s.nics() {
-		for _, dir := range s.root.Glob(n.dir + "/ports/*") {
-			all = append(all, port{
-				device: n.name, name: n.name + ":" + path.Base(dir), dir: dir, state: s.root.Value(dir + "/state"),
-				netdev: s.root.Value(dir + "/gid_attrs/ndevs/0"), ethernet: s.root.Value(dir+"/link_layer") == "Ethernet",
-			})
-		}
+		all = append(all, n.Ports(s.root)...)
 	}
 	return all
 }
+
+// portName always has the port's number.
+func portName(p node.Port) string { return fmt.Sprint(p.Device, ":", p.Number) }
 
 // checkNICs opens each device as libibverbs would. A container is often given only some of them.
 func (s *system) checkNICs() []report.Check {
@@ -63,7 +40,7 @@ func (s *system) checkNICs() []report.Check {
 	var closed []string
 	for _, n := range nics {
 		if err := s.openNIC(n); err != nil {
-			closed = append(closed, fmt.Sprintf("%s (%v)", n.name, err))
+			closed = append(closed, fmt.Sprintf("%s (%v)", n.Device, err))
 		}
 	}
 	switch {
@@ -75,22 +52,20 @@ func (s *system) checkNICs() []report.Check {
 	return one(pass(id, "each of %d RDMA devices opens", len(nics)))
 }
 
-func (s *system) openNIC(n nic) error {
-	for _, dir := range s.root.Glob("/sys/class/infiniband_verbs/uverbs*") {
-		if s.root.Value(dir+"/ibdev") != n.name {
-			continue
-		}
-		node, err := s.job.root.HostPath("/dev/infiniband/" + path.Base(dir))
-		if err != nil || s.access != live {
-			return err
-		}
-		f, err := os.OpenFile(node, os.O_RDWR, 0)
-		if err != nil {
-			return err
-		}
-		return f.Close()
+func (s *system) openNIC(n node.NIC) error {
+	file := n.File(s.root)
+	if file == "" {
+		return errors.New("no uverbs device belongs to it")
 	}
-	return errors.New("no uverbs device belongs to it")
+	file, err := s.job.root.HostPath(file)
+	if err != nil || s.access != live {
+		return err
+	}
+	f, err := os.OpenFile(file, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	return f.Close()
 }
 
 // checkPorts fails only where no port is up, since healthy nodes have unused ones.
@@ -99,14 +74,14 @@ func (s *system) checkPorts() []report.Check {
 	ports := s.ports()
 	var down []string
 	for _, p := range ports {
-		if p.active() {
+		if p.Active() {
 			continue
 		}
-		why := s.root.Value(p.dir + "/phys_state")
-		if !p.ethernet && strings.HasSuffix(why, "LinkUp") && s.root.Value(p.dir+"/sm_lid") == "0x0" {
+		why := p.Physical
+		if p.Unmanaged {
 			why = "the link is up, and no subnet manager has seen it"
 		}
-		down = append(down, fmt.Sprintf("%s is %s (%s)", p.name, p.state, why))
+		down = append(down, fmt.Sprintf("%s is %s (%s)", portName(p), p.State, why))
 	}
 	switch {
 	case len(ports) == 0:
@@ -118,33 +93,32 @@ func (s *system) checkPorts() []report.Check {
 }
 
 // gidFlaw says what keeps a GID from working across a routed fabric, and whether it is unusable on any.
-func (s *system) gidFlaw(p port, index int) (flaw string, empty bool) {
-	gid, err := netip.ParseAddr(s.root.Value(fmt.Sprint(p.dir, "/gids/", index)))
+func gidFlaw(gid node.GID) (flaw string, empty bool) {
 	switch {
-	case err != nil || gid.IsUnspecified():
+	case !gid.Address.IsValid():
 		return "empty", true
-	case s.root.Value(fmt.Sprint(p.dir, "/gid_attrs/types/", index)) != "RoCE v2":
+	case gid.Kind != node.RoCEv2:
 		return "RoCE v1", false
-	case gid.IsLinkLocalUnicast() && !gid.Is4In6():
+	case gid.Address.IsLinkLocalUnicast() && !gid.Address.Is4In6():
 		return "link-local", false
 	}
 	return "", false
 }
 
 // routableGID is the lowest index of a RoCE v2 entry with a real address, or -1.
-func (s *system) routableGID(p port) int {
-	for index := range len(s.root.Glob(p.dir + "/gids/*")) {
-		if flaw, _ := s.gidFlaw(p, index); flaw == "" {
-			return index
+func (s *system) routableGID(p node.Port) int {
+	for gid := range p.GIDs(s.root) {
+		if flaw, _ := gidFlaw(gid); flaw == "" {
+			return gid.Index
 		}
 	}
 	return -1
 }
 
 // rocePorts are the active Ethernet ports, unless the node's fabric is InfiniBand and they are only its front end.
-func (s *system) rocePorts() []port {
-	active := slices.DeleteFunc(s.ports(), func(p port) bool { return !p.active() })
-	if slices.ContainsFunc(active, func(p port) bool { return !p.ethernet }) {
+func (s *system) rocePorts() []node.Port {
+	active := slices.DeleteFunc(s.ports(), func(p node.Port) bool { return !p.Active() })
+	if slices.ContainsFunc(active, func(p node.Port) bool { return p.LinkLayer != node.Ethernet }) {
 		return nil
 	}
 	return active
@@ -153,14 +127,14 @@ func (s *system) rocePorts() []port {
 func (s *system) checkGIDs() []report.Check {
 	var findings []report.Check
 	for _, p := range s.rocePorts() {
-		id, good := "gids/"+p.name, s.routableGID(p)
+		id, good := "gids/"+portName(p), s.routableGID(p)
 		if good < 0 {
-			findings = append(findings, cause.WrongGIDIndex.By(report.Host).Warn(id, "%s has no IP address, and so no routable GID", cmp.Or(p.netdev, p.name)))
+			findings = append(findings, cause.WrongGIDIndex.By(report.Host).Warn(id, "%s has no IP address, and so no routable GID", cmp.Or(p.Netdev, portName(p))))
 			continue
 		}
 		for _, variable := range []string{"NCCL_IB_GID_INDEX", "NVSHMEM_IB_GID_INDEX", "UCX_IB_GID_INDEX"} {
 			index, err := strconv.Atoi(s.job.settings[variable])
-			if flaw, empty := s.gidFlaw(p, index); err == nil && index >= 0 && flaw != "" {
+			if flaw, empty := gidFlaw(p.GIDAt(s.root, index)); err == nil && index >= 0 && flaw != "" {
 				findings = append(findings, failIf(empty, cause.WrongGIDIndex.Fail(id, "%s is %d, and that GID is %s; %d is routable", variable, index, flaw, good)))
 			}
 		}
@@ -190,7 +164,7 @@ func (s *system) checkRails(ctx context.Context) []report.Check {
 	}
 	var isolated []string
 	for _, p := range ports {
-		if subnet := subnets[p.netdev]; subnet != "" && !routed[p.netdev] && !slices.Contains(isolated, subnet) {
+		if subnet := subnets[p.Netdev]; subnet != "" && !routed[p.Netdev] && !slices.Contains(isolated, subnet) {
 			isolated = append(isolated, subnet)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/dotted"
 	"github.com/hpcimage/packer-plugin-hpc/recipes/catalog/facts"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node"
 )
 
 // driver is the NVIDIA module that is loaded, or else the one on disk. It has no version where there is neither.
@@ -21,8 +22,8 @@ type driver struct {
 }
 
 func (s *system) driver() driver {
-	if banner := s.root.Value("/proc/driver/nvidia/version"); banner != "" && s.access != atRest {
-		return driver{version(driverVersion.FindString(banner)), strings.Contains(banner, "Open Kernel Module"), true}
+	if banner, open := node.NVIDIADriver(s.root); banner != "" && s.access != atRest {
+		return driver{version(driverVersion.FindString(banner)), open, true}
 	}
 	if m := s.installed(nvidia); m != nil {
 		return driver{version: version(m.Version), open: m.License == openLicense}

@@ -176,8 +176,7 @@ func (s *system) checkROCmPath() []report.Check {
 	_, rocm := s.library("libhsa-runtime64.so.1")
 	if s.access != atRest {
 		// An AMD display is not what jobs run on: neither beside NVIDIA GPUs, nor without ROCm.
-		const vga = 0x0300
-		rocm = len(s.gpus(pci.NVIDIA)) == 0 && slices.ContainsFunc(s.gpus(pci.AMD), func(f pci.Function) bool { return rocm || f.Class != vga })
+		rocm = len(s.gpus(pci.NVIDIA)) == 0 && slices.ContainsFunc(s.gpus(pci.AMD), func(f pci.Function) bool { return rocm || f.Class != pci.VGA })
 	} else if s.driver().version != "" {
 		rocm = false
 	}

@@ -39,8 +39,8 @@ func (s *system) addSoftRoCE(ctx context.Context) (remove func(), finding report
 	// The kernel fills in the address a moment later, and udev may have renamed the device by then.
 	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		for _, p := range s.ports() {
-			if p.netdev == link && p.active() && s.routableGID(p) >= 0 {
-				return remove, pass(id, "%s on the dummy interface %s stands in for a NIC", p.device, link)
+			if p.Netdev == link && p.Active() && s.routableGID(p) >= 0 {
+				return remove, pass(id, "%s on the dummy interface %s stands in for a NIC", p.Device, link)
 			}
 		}
 	}

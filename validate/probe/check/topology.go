@@ -3,24 +3,18 @@ package check
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node/pci"
 )
 
-func (s *system) isVM() bool {
-	return slices.Contains(strings.Fields(field(strings.ReplaceAll(s.root.Value("/proc/cpuinfo"), "\t", ""), "flags")), "hypervisor") ||
-		s.root.Value("/sys/hypervisor/type") != ""
-}
-
 // ends lists the GPUs and the NICs. Both are empty unless there are both.
 func (s *system) ends() (gpus, nics []pci.Function) {
-	functions, _ := s.functions()
 	for _, n := range s.nics() {
-		if i := slices.IndexFunc(functions, func(f pci.Function) bool { return f.Address == n.address }); i >= 0 {
-			nics = append(nics, functions[i])
+		if !n.Software {
+			nics = append(nics, n.Function)
 		}
 	}
 	if gpus = s.gpus(pci.NVIDIA, pci.AMD); len(gpus) == 0 || len(nics) == 0 {
@@ -40,7 +34,7 @@ func (s *system) checkACS() []report.Check {
 	if len(gpus) == 0 {
 		return nil
 	}
-	if s.isVM() {
+	if node.IsVM(s.root) {
 		finding := cause.VMP2PBlocked.Warn(id, "unknown: a VM cannot see the host's ACS and ATS, and needs ACS on; "+
 			"if they are wrong, memory registers and transfers end with status 4, vendor error 81")
 		finding.Status = report.Skip
@@ -78,16 +72,15 @@ func (s *system) checkIOMMU() []report.Check {
 	gpus, nics := s.ends()
 	var translated []string
 	for _, f := range slices.Concat(gpus, nics) {
-		kind := s.root.Value(f.Dir + "/iommu_group/type")
-		if kind == "" && s.root.Exists(f.Dir+"/iommu_group") {
+		if s.root.Value(f.Dir+"/iommu_group/type") == "" && s.root.Exists(f.Dir+"/iommu_group") {
 			return one(skip(id, "unknown: the kernel does not show the type of the IOMMU group of %s", f.Address))
 		}
-		if strings.HasPrefix(kind, "DMA") {
+		if f.Translated {
 			translated = append(translated, f.Address)
 		}
 	}
 	why := cause.IOMMUTranslationOn
-	if s.isVM() {
+	if node.IsVM(s.root) {
 		why = why.By(report.Host)
 	}
 	switch {
@@ -106,7 +99,7 @@ func (s *system) checkVMTopology() []report.Check {
 	near := slices.ContainsFunc(gpus, func(gpu pci.Function) bool {
 		return slices.ContainsFunc(nics, func(nic pci.Function) bool { return len(pci.Between(gpu, nic)) > 0 })
 	})
-	if len(gpus) == 0 || told || near || !s.isVM() {
+	if len(gpus) == 0 || told || near || !node.IsVM(s.root) {
 		return nil
 	}
 	return one(cause.VMTopologyFlat.Warn("vm-topology", "the VM shows no GPU and NIC under one switch, so NCCL leaves GPUDirect RDMA off"))

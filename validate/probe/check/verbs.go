@@ -22,7 +22,7 @@ func (s *system) checkVerbsProvider() []report.Check {
 	}
 	var providers []string
 	for _, n := range s.nics() {
-		if name := facts.Verbs().Providers[n.driver]; name != "" && !slices.Contains(providers, name) {
+		if name := facts.Verbs().Providers[n.Driver]; name != "" && !slices.Contains(providers, name) {
 			providers = append(providers, name)
 		}
 	}
@@ -47,6 +47,7 @@ func (s *system) checkProvider(verbs ldso.Library, name string) report.Check {
 	if err != nil {
 		return unknown(id, err)
 	}
+	s.about(id, "lib"+name)
 	pattern := "/lib" + name + "-rdmav*.so"
 	finding := cause.VerbsProviderMissing.Fail(id, "there is no %s/libibverbs%s", dir, pattern)
 	for _, file := range root.Glob(dir+"/libibverbs"+pattern, dir+pattern) {

@@ -3,11 +3,14 @@ package node
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"net/netip"
-	"path/filepath"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
 )
 
 // The link layers, as sysfs spells them.
@@ -16,27 +19,36 @@ const (
 	Ethernet   = "Ethernet"
 )
 
+// RoCEv2 is the kind of GID that routes.
+const RoCEv2 = "RoCE v2"
+
 // Port is one port of an RDMA device.
 type Port struct {
-	PCI
-	Device    string  `json:"device"`
+	NIC
 	Number    int     `json:"number"`
 	LinkLayer string  `json:"link_layer"`
 	State     string  `json:"state"`
 	RateGbps  float64 `json:"rate_gbps"`
-	GID       GID     `json:"gid"`
-	// Software is Soft-RoCE or the like: the CPU moves the bytes, so it says nothing about a GPU.
-	Software bool `json:"software"`
+	// Physical is the state of the link below the port. Unmanaged means that it is up, and no subnet manager has seen it.
+	Physical  string `json:"physical"`
+	Unmanaged bool   `json:"unmanaged"`
+	// Netdev is the network interface of a RoCE port.
+	Netdev string `json:"netdev"`
+
+	// Only Read fills in the rest. GID is the entry that a transfer uses.
+	GID GID `json:"gid"`
 	// Unsupported is why the probe's reliable connected queue pairs cannot run here.
 	Unsupported string `json:"unsupported,omitempty"`
 	// HasNode means that the device's file is in /dev/infiniband.
 	HasNode bool `json:"has_node"`
 }
 
-// GID is an entry of a port's GID table. Its address is invalid if the table is empty.
+// GID is an entry of a port's GID table. Its address is invalid if the entry is empty.
 type GID struct {
 	Index   int        `json:"index"`
 	Address netip.Addr `json:"address"`
+	// Kind is the version of RoCE, as sysfs spells it.
+	Kind string `json:"kind"`
 }
 
 // Name is the device's name, with the port's number unless it is the first.
@@ -50,28 +62,57 @@ func (p Port) Name() string {
 // Active reports whether the port can carry traffic.
 func (p Port) Active() bool { return p.State == "ACTIVE" }
 
-func readPorts(root string) []Port {
-	var ports []Port
-	for _, device := range entries(root, "sys/class/infiniband") {
-		// The bridges that manage NVLink switches look like NICs, and carry no job's traffic.
-		if strings.Contains(text(device, "device/vpd"), "SW_MNG") {
+func (p Port) dir() string { return fmt.Sprint(nicsDir, p.Device, "/ports/", p.Number) }
+
+// Ports reads the state of a NIC's ports.
+func (n NIC) Ports(root rootfs.Root) (ports []Port) {
+	for _, dir := range root.Glob(nicsDir + n.Device + "/ports/*") {
+		p := Port{NIC: n, LinkLayer: root.Value(dir + "/link_layer"), Netdev: root.Value(dir + "/gid_attrs/ndevs/0")}
+		p.Number, _ = strconv.Atoi(path.Base(dir))
+		_, p.State, _ = strings.Cut(root.Value(dir+"/state"), ": ")
+		_, p.Physical, _ = strings.Cut(root.Value(dir+"/phys_state"), ": ")
+		p.Unmanaged = p.LinkLayer != Ethernet && p.Physical == "LinkUp" && root.Value(dir+"/sm_lid") == "0x0"
+		rate, _, _ := strings.Cut(root.Value(dir+"/rate"), " ")
+		p.RateGbps, _ = strconv.ParseFloat(rate, 64)
+		ports = append(ports, p)
+	}
+	return ports
+}
+
+// GIDAt reads one entry of the port's table.
+func (p Port) GIDAt(root rootfs.Root, index int) GID {
+	address, err := netip.ParseAddr(root.Value(fmt.Sprint(p.dir(), "/gids/", index)))
+	if err != nil || address.IsUnspecified() {
+		return GID{Index: index}
+	}
+	return GID{index, address, root.Value(fmt.Sprint(p.dir(), "/gid_attrs/types/", index))}
+}
+
+// GIDs gives the entries that are not empty. It reads as it goes, since a table can have a thousand.
+func (p Port) GIDs(root rootfs.Root) iter.Seq[GID] {
+	return func(yield func(GID) bool) {
+		names, _ := root.Names(p.dir() + "/gids")
+		for index := range names {
+			if gid := p.GIDAt(root, index); gid.Address.IsValid() && !yield(gid) {
+				return
+			}
+		}
+	}
+}
+
+// jobPorts lists the ports that can carry a job's traffic, in the order of their addresses.
+func jobPorts(root rootfs.Root) (ports []Port) {
+	for _, n := range NICs(root) {
+		if n.ManagesSwitches(root) {
 			continue
 		}
-		pci := readPCI(filepath.Join(device, "device"))
-		for _, dir := range entries(device, "ports") {
-			p := Port{PCI: pci, Device: filepath.Base(device), LinkLayer: text(dir, "link_layer")}
-			p.Number, _ = strconv.Atoi(filepath.Base(dir))
-			_, p.State, _ = strings.Cut(text(dir, "state"), ": ")
-			rate, _, _ := strings.Cut(text(dir, "rate"), " ")
-			p.RateGbps, _ = strconv.ParseFloat(rate, 64)
-			// Soft-RoCE names its network interface in "parent", and some kernels link it to that interface's PCI device.
-			p.Software = pci.Address == "" || exists(device, "parent")
-			p.GID = chooseGID(dir, p.LinkLayer)
-			p.HasNode = hasNode(root, p.Device)
+		file := n.File(root)
+		for _, p := range n.Ports(root) {
+			p.GID, p.HasNode = p.chooseGID(root), file != "" && root.Exists(file)
 			switch {
-			case pci.Driver == "efa":
+			case n.Driver == "efa":
 				p.Unsupported = "EFA has no reliable connected queue pairs"
-			case strings.HasSuffix(text(device, "node_type"), "RNIC"):
+			case strings.HasSuffix(root.Value(nicsDir+n.Device+"/node_type"), "RNIC"):
 				p.Unsupported = "iWARP connects only through its connection manager"
 			}
 			ports = append(ports, p)
@@ -81,39 +122,27 @@ func readPorts(root string) []Port {
 	return ports
 }
 
-func hasNode(root, device string) bool {
-	return slices.ContainsFunc(entries(root, "sys/class/infiniband_verbs"), func(dir string) bool {
-		return text(dir, "ibdev") == device && exists(root, "dev/infiniband", filepath.Base(dir))
-	})
-}
-
 // chooseGID prefers what routes: RoCE v2 on IPv4, on global IPv6, on a link-local address, and last RoCE v1.
-func chooseGID(port, linkLayer string) GID {
-	var best GID
+func (p Port) chooseGID(root rootfs.Root) (best GID) {
 	bestRank := 0
-	for index := range entries(port, "gids") {
-		address, err := netip.ParseAddr(text(port, "gids", strconv.Itoa(index)))
-		if err != nil || address.IsUnspecified() {
-			continue
-		}
-		if linkLayer != Ethernet {
-			return GID{index, address}
-		}
+	for gid := range p.GIDs(root) {
 		var rank int
-		switch kind := text(port, "gid_attrs/types", strconv.Itoa(index)); {
-		case kind == "":
+		switch {
+		case p.LinkLayer != Ethernet:
+			return gid
+		case gid.Kind == "":
 			continue
-		case kind != "RoCE v2":
+		case gid.Kind != RoCEv2:
 			rank = 1
-		case address.IsLinkLocalUnicast():
+		case gid.Address.IsLinkLocalUnicast():
 			rank = 2
-		case !address.Is4In6():
+		case !gid.Address.Is4In6():
 			rank = 3
 		default:
-			rank = 4
+			return gid
 		}
 		if rank > bestRank {
-			best, bestRank = GID{index, address}, rank
+			best, bestRank = gid, rank
 		}
 	}
 	return best

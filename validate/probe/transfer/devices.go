@@ -11,6 +11,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/cause"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/failure"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/gpu"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/task"
@@ -153,7 +154,7 @@ func (p *prober) listGPUs(ctx context.Context, first device) task.Result {
 func (p *prober) tryGPU(ctx context.Context, d device) report.Check {
 	id := report.CheckDevices + "/" + d.Name
 	what := fmt.Sprintf("%s at %s", d.Info.Model, d.GPU.Address)
-	if d.GPU.Vendor == node.AMD && node.AMDInUse(p.root, d.GPU.Address) {
+	if d.GPU.Vendor == node.AMD && node.AMDInUse(rootfs.Root(p.root), d.GPU.Address) {
 		d.Info.Busy = "it is in use"
 	}
 	switch {
@@ -172,7 +173,9 @@ func (p *prober) tryGPU(ctx context.Context, d device) report.Check {
 	if result.Path == task.DMABuf {
 		export = "is exported as a dma-buf"
 	}
-	return pass(id, "%s: as %s, its memory holds what its API wrote, and %s", what, p.user.Name, export)
+	c := pass(id, "%s: as %s, its memory holds what its API wrote, and %s", what, p.user.Name, export)
+	c.GPU = d.Info.Model
+	return c
 }
 
 const noUsableGPU = "no GPU can be tested: see the check devices"

@@ -139,7 +139,7 @@ func (m machine) options(t *testing.T, promises ...string) Options {
 		path := filepath.Join(root, name)
 		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
 		if target, isLink := strings.CutPrefix(content, "->"); isLink {
-			must(t, os.Symlink(filepath.Join(root, target), path))
+			must(t, os.Symlink("/"+target, path))
 		} else if content != "" {
 			must(t, os.WriteFile(path, []byte(content+"\n"), 0o644))
 		}

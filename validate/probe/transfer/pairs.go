@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node/pci"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/gpu"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/task"
 )
@@ -92,7 +93,7 @@ func nearest(g node.GPU, ports []node.Port, load map[string]int) node.Port {
 	}
 	return slices.MaxFunc(ports, func(a, b node.Port) int {
 		return cmp.Or(
-			cmp.Compare(g.Shared(a.PCI), g.Shared(b.PCI)),
+			cmp.Compare(pci.Shared(g.Function, a.Function), pci.Shared(g.Function, b.Function)),
 			cmp.Compare(local(a), local(b)),
 			cmp.Compare(a.RateGbps, b.RateGbps),
 			cmp.Compare(load[b.Name()], load[a.Name()]))

@@ -12,6 +12,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/node"
+	"github.com/hpcimage/packer-plugin-hpc/validate/probe/rootfs"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/child"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/task"
 )
@@ -72,7 +73,7 @@ type prober struct {
 
 func newProber(ctx context.Context, o Options) (p *prober, err error) {
 	o = o.withDefaults()
-	p = &prober{Options: o, node: node.Read(o.root), broken: map[string]bool{}, versions: map[string]string{}}
+	p = &prober{Options: o, node: node.Read(rootfs.Root(o.root)), broken: map[string]bool{}, versions: map[string]string{}}
 	p.ports = choosePorts(p.node.Ports, o.Profile.LinkLayer)
 	if len(p.node.GPUs)+len(p.node.Ports) > 0 {
 		p.user, err = child.FindUser(ctx, o.User)

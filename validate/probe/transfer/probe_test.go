@@ -47,6 +47,9 @@ func TestWithoutGPUOnlyHostMemoryPasses(t *testing.T) {
 func TestWithoutNICTheGPUHalfRunsAndNothingIsProved(t *testing.T) {
 	found := run(t, machine{nics: -1}.options(t))
 	found.want("devices/gpu0", report.Pass, "", "H100", "is exported as a dma-buf")
+	if got := found.find("devices/gpu0").GPU; got != "NVIDIA H100" {
+		t.Errorf("the check names the GPU %q", got)
+	}
 	found.want("devices/nics", report.Skip, "no-rdma-device", "no RDMA device")
 	found.want("nccl/transfer", report.Skip, "", "one rank ran", "no RDMA device")
 	found.wantExit(exit.Incomplete)

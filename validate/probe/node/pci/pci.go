@@ -19,48 +19,61 @@ const (
 
 // Function is one PCI function.
 type Function struct {
-	Address string
+	Address string `json:"address"`
 	// Dir is its folder in sysfs.
-	Dir            string
-	Vendor, Device uint16
+	Dir     string `json:"-"`
+	Vendor  uint16 `json:"vendor_id"`
+	Product uint16 `json:"product_id"`
 	// Class is the base class and the subclass.
-	Class uint16
+	Class uint16 `json:"class"`
 	// Driver is empty if none is bound.
-	Driver string
-	// Bridges are the addresses above it, from the root port down.
-	Bridges []string
+	Driver string `json:"driver"`
+	// Complex names its root complex, and Bridges are the addresses above it, from the root port down.
+	Complex string   `json:"complex"`
+	Bridges []string `json:"bridges"`
+	NUMA    string   `json:"numa"`
+	// Translated means that an IOMMU translates its DMA.
+	Translated bool `json:"translated"`
 }
 
 // Devices is the folder that lists the functions.
 const Devices = "/sys/bus/pci/devices"
 
-// List reads every function.
+// List reads every function, in the order of their addresses.
 func List(root rootfs.Root) ([]Function, error) {
 	addresses, err := root.Names(Devices)
 	var all []Function
 	for _, address := range addresses {
-		dir := Devices + "/" + address
-		number := func(name string) uint64 {
-			n, _ := strconv.ParseUint(root.Value(dir+"/"+name), 0, 32)
-			return n
-		}
-		f := Function{
-			Address: address, Dir: dir,
-			Vendor: uint16(number("vendor")), Device: uint16(number("device")), Class: uint16(number("class") >> 8),
-		}
-		if driver := root.Link(dir + "/driver"); driver != "" {
-			f.Driver = path.Base(driver)
-		}
-		resolved, _ := root.Resolve(dir)
-		for part := range strings.SplitSeq(path.Dir(resolved), "/") {
-			if slices.Contains(addresses, part) {
-				f.Bridges = append(f.Bridges, part)
-			}
-		}
-		all = append(all, f)
+		all = append(all, Read(root, Devices+"/"+address))
 	}
 	return all, err
 }
+
+// Read follows a link to a device. One that is not on a PCI bus has at most a driver.
+func Read(root rootfs.Root, link string) (f Function) {
+	dir, err := root.Resolve(link)
+	if err != nil {
+		return f
+	}
+	_, f.Driver = path.Split(root.Link(dir + "/driver"))
+	vendor, vendorErr := strconv.ParseUint(root.Value(dir+"/vendor"), 0, 16)
+	class, classErr := strconv.ParseUint(root.Value(dir+"/class"), 0, 24)
+	if vendorErr != nil || classErr != nil {
+		return f
+	}
+	product, _ := strconv.ParseUint(root.Value(dir+"/device"), 0, 16)
+	f.Address, f.Dir, f.Vendor, f.Product, f.Class = path.Base(dir), dir, uint16(vendor), uint16(product), uint16(class>>8)
+	f.NUMA, f.Translated = root.Value(dir+"/numa_node"), strings.HasPrefix(root.Value(dir+"/iommu_group/type"), "DMA")
+	// Hyper-V puts each root complex deep under its own bus, and what lies above that says nothing about distance.
+	if start := strings.LastIndex(dir, "/pci"); start >= 0 {
+		above := strings.Split(path.Dir(dir[start+1:]), "/")
+		f.Complex, f.Bridges = above[0], above[1:]
+	}
+	return f
+}
+
+// VGA is the class of a controller that can drive a screen.
+const VGA = 0x0300
 
 // IsGPU reports whether it is a display controller or an accelerator of NVIDIA or AMD.
 func (f Function) IsGPU() bool {
@@ -70,17 +83,26 @@ func (f Function) IsGPU() bool {
 // IsNVSwitch reports whether it is an NVSwitch.
 func (f Function) IsNVSwitch() bool { return f.Vendor == NVIDIA && f.Class == 0x0680 }
 
+// Shared counts the root complex and the bridges that two functions have in common. More is nearer.
+func Shared(a, b Function) int {
+	if a.Complex != b.Complex {
+		return 0
+	}
+	bridges := 0
+	for bridges < min(len(a.Bridges), len(b.Bridges)) && a.Bridges[bridges] == b.Bridges[bridges] {
+		bridges++
+	}
+	return 1 + bridges
+}
+
 // Between lists the ports through which two functions under one root port reach each other, as the kernel's
 // peer-to-peer code does. It is empty where their traffic crosses the root complex in any case.
 func Between(a, b Function) []string {
-	shared := 0
-	for shared < min(len(a.Bridges), len(b.Bridges)) && a.Bridges[shared] == b.Bridges[shared] {
-		shared++
-	}
-	if shared == 0 {
+	bridges := Shared(a, b) - 1
+	if bridges <= 0 {
 		return nil
 	}
-	return slices.Concat(a.Bridges[shared-1:], b.Bridges[shared:])
+	return slices.Concat(a.Bridges[bridges-1:], b.Bridges[bridges:])
 }
 
 // BAR1 gives the size of the second memory window, NVIDIA's BAR1, from the content of the resource file.
