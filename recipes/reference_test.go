@@ -19,9 +19,9 @@ import (
 func TestReferenceIsCurrent(t *testing.T) {
 	c, _ := shippedCatalog()
 	r := &reference{t: t}
-	r.WriteString("# The catalog\n\n<!-- Generated from recipes/catalog by `make catalog`. -->\n\n" +
+	r.WriteString("# The catalog\n\n<!-- Generated from recipes/catalog by `make generate`. -->\n\n" +
 		"The recipes that [a stack](stacks.md) can use, and the facts behind their rules.\n" +
-		"[The status page](status.md) says which have met their vendor's real packages.\n")
+		"[The status page](status.md) says which have been built from their vendor's real packages.\n")
 	r.table("Recipe", "Phase", "Systems")
 	for _, recipe := range c.allRecipes() {
 		r.row(fmt.Sprintf("[%s](#%[1]s)", recipe.name), recipe.Phase, cmp.Or(strings.Join(recipe.OS, ", "), "all"))
