@@ -37,16 +37,6 @@ type Evidence struct {
 	Overruled []candidate.Fault
 }
 
-// judgeLatest reads the candidate's folder again first.
-func (p Policy) judgeLatest(c candidate.Candidate) (candidate.Candidate, Evidence, error) {
-	c, err := c.Latest()
-	if err != nil {
-		return c, Evidence{}, err
-	}
-	e, err := p.Judge(c)
-	return c, e, err
-}
-
 // Judge decides from the stored checks alone: a stored verdict or level counts for nothing.
 // The caller must still compare the bytes that it publishes with the candidate's digest.
 func (p Policy) Judge(c candidate.Candidate) (Evidence, error) {
@@ -96,8 +86,8 @@ func (p Policy) Judge(c candidate.Candidate) (Evidence, error) {
 		return Evidence{}, err
 	}
 	for _, target := range required {
-		if !slices.Contains(targets(c.Reports), target) {
-			gaps = append(gaps, exit.With(exit.Incomplete, fmt.Errorf("there is no report from %s, only from %q", target, targets(c.Reports))))
+		if !slices.Contains(Targets(c.Reports), target) {
+			gaps = append(gaps, exit.With(exit.Incomplete, fmt.Errorf("there is no report from %s, only from %q", target, Targets(c.Reports))))
 		}
 	}
 	if err := errors.Join(gaps...); err != nil {
@@ -110,13 +100,14 @@ func (p Policy) required(c candidate.Candidate) []string {
 	if len(p.Targets) > 0 {
 		return p.Targets
 	}
-	if real := slices.DeleteFunc(targets(c.Reports), func(t string) bool { return t == validate.Emulated || cannotShowGPU(c, t) }); len(real) > 0 {
+	if real := slices.DeleteFunc(Targets(c.Reports), func(t string) bool { return t == validate.Emulated || c.CannotShowGPU(t) }); len(real) > 0 {
 		return real
 	}
 	return []string{validate.Emulated}
 }
 
-func targets(reports []report.Report) []string {
+// Targets names the reports' targets.
+func Targets(reports []report.Report) []string {
 	var names []string
 	for _, r := range reports {
 		names = append(names, r.Subject.Target)
@@ -141,18 +132,4 @@ func sameSubject(got report.Subject, c candidate.Candidate) error {
 		}
 	}
 	return nil
-}
-
-func withdrawn(c candidate.Candidate, from string) error {
-	return exit.With(exit.Usage, fmt.Errorf("a rollback has withdrawn build %s from %s\n"+
-		"Change the image or, to publish it again as it is, give `hpcimage publish` the flag --reinstate.", c.BuildID, from))
-}
-
-// Refusal tells where a candidate that was not published is kept, and what to do next.
-func Refusal(c candidate.Candidate, err error) error {
-	next := ""
-	if exit.Of(err) == exit.Incomplete {
-		next = " Gather the missing evidence with `hpcimage validate`, or require a lower level."
-	}
-	return fmt.Errorf("nothing was published: %w\nThe candidate is kept in %s.%s", err, c.Dir, next)
 }

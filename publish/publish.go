@@ -2,105 +2,111 @@
 package publish
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"time"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
 
-// Publish replaces the folder's image with the candidate, if its evidence meets the policy, and keeps that many
-// earlier versions. A reader finds the whole earlier image there or the whole new one.
-func (f Folder) Publish(ctx context.Context, c candidate.Candidate, policy Policy, keep int) (Publication, error) {
-	if keep < 0 {
-		return Publication{}, exit.With(exit.Usage, errors.New("the number of versions to keep cannot be negative"))
-	}
+// Destination is where users get an image from. It never judges evidence.
+type Destination interface {
+	// Check reports what would stop any publishing there. It changes nothing, and calls nobody.
+	Check() error
+	// Demands gives the policies that the candidate must meet there: the user's, made complete, and any of its own.
+	Demands(candidate.Candidate, Policy) ([]Policy, error)
+	// Stage does all that takes long, and nothing that users would see. It returns with the destination's lock.
+	Stage(ctx context.Context, c candidate.Candidate, reinstate bool) (Staged, error)
+	// List gives the versions.
+	List(context.Context) (Listing, error)
+	// Withdraw takes back what came after a version, which is current again then. Empty means the default, if any.
+	Withdraw(ctx context.Context, to string) (Version, error)
+}
+
+// Staged is an image that is one short step from its users.
+type Staged interface {
+	// Promote takes that step. Its error says how far it got.
+	Promote(context.Context, candidate.Candidate, Evidence) (Version, error)
+	// Close drops what was not promoted, and gives up the lock.
+	Close()
+}
+
+// Version is the image that a destination now offers. As JSON, it has the destination's own fields.
+type Version interface {
+	// Summary is one line.
+	Summary() string
+	// Files lists the published disk, if that is a file.
+	Files() []string
+}
+
+// Listing is a destination's versions. As JSON, it has the destination's own fields.
+type Listing interface {
+	// Rows has a heading and a row for each version, with tabs between the cells.
+	Rows() []string
+}
+
+// To publishes a candidate if its evidence meets the policy. It can be run again after any failure.
+func To(ctx context.Context, d Destination, c candidate.Candidate, policy Policy) (Version, error) {
 	c, done, err := c.Use(ctx)
 	if err != nil {
-		return Publication{}, Refusal(c, err)
+		return nil, Refusal(c, err)
 	}
 	defer done()
-	// This first look leaves no trace at the destination. The judgement that counts is made under its lock.
-	if _, err = policy.Judge(c); err == nil {
-		f, err = f.resolve()
+	// This first look leaves no trace at the destination.
+	if _, err := judgeFor(d, c, policy); err != nil {
+		return nil, Refusal(c, err)
 	}
-	if err = cmp.Or(err, hasDisk(c)); err != nil {
-		return Publication{}, Refusal(c, err)
-	}
-	release, err := f.lock(ctx)
+	staged, err := d.Stage(ctx, c, policy.Reinstate)
 	if err != nil {
-		return Publication{}, Refusal(c, err)
+		return nil, Refusal(c, err)
 	}
-	defer release()
-	p, err := f.publish(ctx, c, policy, keep > 0)
+	defer staged.Close()
+	// The judgement that counts is made under the lock: staging may take hours, in which a failure may be stored.
+	if c, err = c.Latest(); err != nil {
+		return nil, Refusal(c, err)
+	}
+	e, err := judgeFor(d, c, policy)
 	if err != nil {
-		return Publication{}, Refusal(c, err)
+		return nil, Refusal(c, err)
 	}
-	if err := f.prune(keep); err != nil {
-		return p, fmt.Errorf("version %d is published, but an earlier one could not be removed: %w", p.Version, err)
-	}
-	return p, nil
+	return staged.Promote(ctx, c, e)
 }
 
-func hasDisk(c candidate.Candidate) error {
-	if c.Disk.File == "" {
-		return exit.With(exit.Usage, errors.New("the candidate has no disk to put into a folder, since its builder left the image in a cloud"))
+// judgeFor gives the evidence as the first of the destination's policies sees it.
+func judgeFor(d Destination, c candidate.Candidate, policy Policy) (Evidence, error) {
+	policies, err := d.Demands(c, policy)
+	if err != nil {
+		return Evidence{}, err
 	}
-	return c.CheckFormat()
+	e, err := policies[0].Judge(c)
+	for _, more := range policies[1:] {
+		if err == nil {
+			_, err = more.Judge(c)
+		}
+	}
+	return e, err
 }
 
-func (f Folder) publish(ctx context.Context, c candidate.Candidate, policy Policy, keepCurrent bool) (Publication, error) {
-	h, err := f.History()
-	if err = cmp.Or(f.Check(), err, h.damage); err != nil {
-		return Publication{}, err
+// Caveat ends the summary of an image that was published at this level.
+func Caveat(level report.Level) string {
+	if level.Reaches(report.GPU) {
+		return ""
 	}
-	if slices.Contains(h.Withdrawn, c.Disk.SHA256) && !policy.Reinstate {
-		return Publication{}, withdrawn(c, string(f))
-	}
-	p := h.Current
-	if p.unchanged = p.SHA256 == c.Disk.SHA256; p.unchanged {
-		// Only new evidence, or damage to the folder, is worth writing it again.
-		whole := f.verify(ctx) == nil
-		if _, e, err := policy.judgeLatest(c); err != nil || whole && p.states(e) {
-			return p, err
-		}
-	} else {
-		p = Publication{
-			Schema: publicationSchema, Version: f.next(h), Replaces: h.Current.Version, Published: time.Now().UTC().Truncate(time.Second),
-			BuildID: c.BuildID, Image: "image." + c.Disk.Format, SHA256: c.Disk.SHA256,
-			Withdrawn: slices.DeleteFunc(h.Withdrawn, func(digest string) bool { return digest == c.Disk.SHA256 }),
-		}
-	}
-	err = f.replace(ctx, func(stage Folder) error {
-		if err := copyDisk(ctx, c, stage.file(p.Image)); err != nil {
-			return err
-		}
-		// Waiting and copying take a while, in which a failure may have been stored, or a file put into the folder.
-		c, e, err := policy.judgeLatest(c)
-		if err = cmp.Or(err, f.Check()); err != nil {
-			return err
-		}
-		p = p.with(e)
-		if err := stage.describe(p, c, e); err != nil || !keepCurrent || p.unchanged {
-			return err
-		}
-		return f.keep(ctx, h)
-	})
-	return p, err
+	return "; GPU RDMA was not shown to work"
 }
 
-// copyDisk digests the bytes as they are copied, so no edit can slip in between the comparison and the copy.
-// For the same reason it makes a copy and not a link.
-func copyDisk(ctx context.Context, c candidate.Candidate, to string) error {
-	digest, err := diskfile.Copy(ctx, c.DiskPath(), to)
-	if err == nil && digest != c.Disk.SHA256 {
-		err = exit.With(exit.Image, fmt.Errorf("the disk was changed after it was sealed and validated: its SHA-256 is %s, and the reports are about %s\n"+
-			"Build the image again.", digest, c.Disk.SHA256))
+// Withdrawn refuses an image that was rolled back.
+func Withdrawn(c candidate.Candidate, from string) error {
+	return exit.With(exit.Usage, fmt.Errorf("a rollback has withdrawn build %s from %s\n"+
+		"Change the image or, to publish it again as it is, give `hpcimage publish` the flag --reinstate.", c.BuildID, from))
+}
+
+// Refusal tells where a candidate that was not published is kept, and what to do next.
+func Refusal(c candidate.Candidate, err error) error {
+	next := ""
+	if exit.Of(err) == exit.Incomplete {
+		next = " Gather the missing evidence with `hpcimage validate`, or require a lower level."
 	}
-	return err
+	return fmt.Errorf("nothing was published: %w\nThe candidate is kept in %s.%s", err, c.Dir, next)
 }

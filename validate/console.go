@@ -2,7 +2,6 @@ package validate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,22 +12,21 @@ import (
 	"unicode"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/validate/guest/qemu"
 )
 
-// console is the end of the serial output of a guest's latest boot, as plain lines.
-type console struct {
+// Console is the end of the serial output of a machine's latest boot, as plain lines.
+type Console struct {
 	path    string
-	lines   []string
+	Lines   []string
 	written time.Time
 }
 
 var escapes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|[\]P][^\x07\x1b]*(\x07|\x1b\\)|[0-Z\\-~])`)
 
-// readConsole gives no lines for a console that it cannot read: that must not hide the failure being explained.
-func readConsole(path string) console {
+// ReadConsole gives no lines for a console that it cannot read: that must not hide the failure being explained.
+func ReadConsole(path string) Console {
 	const most = 256 << 10
-	c := console{path: path}
+	c := Console{path: path}
 	file, err := os.Open(path)
 	if err != nil {
 		return c
@@ -42,30 +40,39 @@ func readConsole(path string) console {
 	data, _ := io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-most), most))
 	for line := range strings.FieldsFuncSeq(escapes.ReplaceAllString(string(data), ""), unicode.IsControl) {
 		if line = strings.TrimSpace(line); strings.HasSuffix(line, "reboot: Restarting system") {
-			c.lines = nil
+			c.Lines = nil
 		} else if line != "" {
-			c.lines = append(c.lines, line)
+			c.Lines = append(c.Lines, line)
 		}
 	}
 	return c
 }
 
-func (c console) last(n int) string { return strings.Join(c.lines[max(0, len(c.lines)-n):], "\n") }
+func (c Console) last(n int) string { return strings.Join(c.Lines[max(0, len(c.Lines)-n):], "\n") }
 
 var oops = regexp.MustCompile(`\] (Oops:|BUG:|kernel BUG at|general protection fault)`)
 
 // ending is the last lines, after the first sign of a kernel's crash, which a long trace would push out of them.
-func (c console) ending() string {
+func (c Console) ending() string {
 	const n = 15
-	if i := slices.IndexFunc(c.lines, oops.MatchString); i >= 0 && i < len(c.lines)-n {
-		return c.lines[i] + "\n…\n" + c.last(n)
+	if i := slices.IndexFunc(c.Lines, oops.MatchString); i >= 0 && i < len(c.Lines)-n {
+		return c.Lines[i] + "\n…\n" + c.last(n)
 	}
 	return c.last(n)
 }
 
-func (c console) whereabouts() string { return "\nThe whole console is in " + c.path }
+// Whereabouts is a last line for evidence.
+func (c Console) Whereabouts() string { return "\nThe whole console is in " + c.path }
 
-// deadEnd is a state that a guest does not leave by itself.
+// Tail is what evidence quotes of a console.
+func (c Console) Tail() string { return "\nThe console ends with:\n" + c.ending() + c.Whereabouts() }
+
+// DeadEnd is a state that a machine does not leave by itself.
+type DeadEnd struct {
+	deadEnd
+	console string
+}
+
 type deadEnd struct {
 	sign             *regexp.Regexp
 	cause, what, fix string
@@ -100,13 +107,14 @@ var deadEnds = []deadEnd{
 	},
 }
 
-func (c console) deadEnd() (deadEnd, bool) {
+// DeadEnd gives the one that the console shows.
+func (c Console) DeadEnd() (DeadEnd, bool) {
 	for _, end := range deadEnds {
-		if slices.ContainsFunc(c.lines, end.sign.MatchString) {
-			return end, true
+		if slices.ContainsFunc(c.Lines, end.sign.MatchString) {
+			return DeadEnd{end, c.path}, true
 		}
 	}
-	return deadEnd{}, false
+	return DeadEnd{}, false
 }
 
 // watchConsole ends the context at a dead end, so that nobody sits out the time limit for it.
@@ -114,7 +122,7 @@ func watchConsole(ctx context.Context, path string) (context.Context, context.Ca
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
 		for ctx.Err() == nil {
-			if end, ok := readConsole(path).deadEnd(); ok {
+			if end, ok := ReadConsole(path).DeadEnd(); ok {
 				cancel(end)
 			}
 			time.Sleep(2 * time.Second)
@@ -131,8 +139,8 @@ var (
 )
 
 // stuck names the units that systemd last said it waits for, else those that it started and never saw finish.
-func (c console) stuck() (units []string, waiting bool) {
-	for _, line := range slices.Backward(c.lines) {
+func (c Console) stuck() (units []string, waiting bool) {
+	for _, line := range slices.Backward(c.Lines) {
 		match := jobRunning.FindStringSubmatch(line)
 		if match == nil {
 			break
@@ -144,7 +152,7 @@ func (c console) stuck() (units []string, waiting bool) {
 	if len(units) > 0 {
 		return units, true
 	}
-	for _, line := range c.lines {
+	for _, line := range c.Lines {
 		if match := unitBegins.FindStringSubmatch(line); match != nil {
 			units = append(units, match[1])
 		} else if match := unitEnds.FindStringSubmatch(line); match != nil {
@@ -154,32 +162,30 @@ func (c console) stuck() (units []string, waiting bool) {
 	return units, false
 }
 
-// bootFailure explains, from its console, a guest that never finished starting up.
-func bootFailure(err error, c console, now time.Time) report.Check {
+// BootFailure explains, from its console, a guest that never finished starting up.
+func BootFailure(err error, c Console, now time.Time) report.Check {
 	const quiet = 30 * time.Second
-	tail := "\nThe console ends with:\n" + c.ending() + c.whereabouts()
+	tail := c.Tail()
 	units, waiting := c.stuck()
-	end, dead := c.deadEnd()
+	end, dead := c.DeadEnd()
 	switch {
 	case dead:
-		return imageFault(bootID, end.cause, end.what+tail, end.fix)
-	case errors.Is(err, qemu.ErrPoweredOff):
-		return imageFault(bootID, "guest-powered-off", "the guest powered itself off while starting"+tail, "look on the console for what asked for it")
-	case timedOut(err) && !waiting && now.Sub(c.written) < quiet:
-		return report.Check{ID: bootID, Status: report.Skip,
-			Evidence: fmt.Sprintf("%v while the guest was still starting: raise the boot's time limit%s", err, c.whereabouts())}
+		return ImageFault(BootID, end.cause, end.what+tail, end.fix)
+	case TimedOut(err) && !waiting && now.Sub(c.written) < quiet:
+		return report.Check{ID: BootID, Status: report.Skip,
+			Evidence: fmt.Sprintf("%v while the guest was still starting: raise the boot's time limit%s", err, c.Whereabouts())}
 	case len(units) > 0:
 		return hung(units, err, tail)
-	case slices.ContainsFunc(c.lines, loginPrompt.MatchString):
-		return imageFault(bootID, "login-failed", fmt.Sprintf("the guest started, and took no login: %v%s", err, tail),
+	case slices.ContainsFunc(c.Lines, loginPrompt.MatchString):
+		return ImageFault(BootID, "login-failed", fmt.Sprintf("the guest started, and took no login: %v%s", err, tail),
 			"the image needs sshd, a DHCP client, and cloud-init with the NoCloud data source")
 	default:
-		return imageFault(bootID, "boot-hung", fmt.Sprintf("the guest fell silent: %v%s", err, tail),
+		return ImageFault(BootID, "boot-hung", fmt.Sprintf("the guest fell silent: %v%s", err, tail),
 			"read the console; if it has no kernel messages, add console=ttyS0 to the kernel's arguments")
 	}
 }
 
 func hung(units []string, err error, more string) report.Check {
-	return imageFault(bootID, "boot-hung", fmt.Sprintf("start-up is stuck at %s: %v%s", strings.Join(units, ", "), err, more),
+	return ImageFault(BootID, "boot-hung", fmt.Sprintf("start-up is stuck at %s: %v%s", strings.Join(units, ", "), err, more),
 		"repair or disable that unit; the guest has no route to the outside, and a unit must not wait for one")
 }

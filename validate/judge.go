@@ -3,6 +3,7 @@ package validate
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
@@ -24,8 +25,8 @@ func Judge(m manifest.Manifest, subject report.Subject, checks []report.Check, r
 	}
 	checks = withNoBytes(checks, m.Requirements)
 	requirements := m.Requirements
-	if subject.Target == Emulated && needsRehearsal(m) {
-		requirements = append(slices.Clone(requirements), report.Requirement{ID: rehearsalID, Level: report.Booted})
+	if subject.Target == Emulated && NeedsRehearsal(m) {
+		requirements = append(slices.Clone(requirements), report.Requirement{ID: RehearsalID, Level: report.Booted})
 	}
 	r := report.Judge(subject, requirements, checks, require)
 	r.UntestedGPUs = untested(m.GPUs, r)
@@ -45,15 +46,15 @@ func withNoBytes(checks []report.Check, requirements []report.Requirement) []rep
 }
 
 // judgeImage has no requirements of its own to judge by, so it can only lower what the probe concluded.
-func judgeImage(subject report.Subject, found evidence, require report.Level) report.Report {
-	r := found.probe
-	if r.Schema == 0 || slices.ContainsFunc(found.gate, failed) {
-		r = report.Judge(subject, nil, append(found.gate, r.Checks...), require)
+func judgeImage(subject report.Subject, found Evidence, require report.Level) report.Report {
+	r := found.Probe
+	if r.Schema == 0 || slices.ContainsFunc(found.Gate, failed) {
+		r = report.Judge(subject, nil, append(found.Gate, r.Checks...), require)
 		r.Missing = nil
 		explainGaps(&r)
 		return r
 	}
-	r.Subject, r.Require, r.Checks = subject, require, report.Redacted(append(found.gate, r.Checks...))
+	r.Subject, r.Require, r.Checks = subject, require, report.Redacted(append(found.Gate, r.Checks...))
 	if subject.Target == Emulated && r.Level.Reaches(report.GPU) {
 		r.Level = report.Booted
 	}
@@ -71,7 +72,7 @@ func judgeImage(subject report.Subject, found evidence, require report.Level) re
 // why the rest did not run or does not count. What one node or boot of two gave before it does not pass either.
 func explainGaps(r *report.Report) {
 	for _, c := range r.Checks {
-		own := slices.Contains([]string{bootID, probeID, rehearsalID}, c.Name()) || strings.HasPrefix(c.ID, secureBootID)
+		own := slices.Contains([]string{BootID, ProbeID, RehearsalID}, c.Name()) || strings.HasPrefix(c.ID, SecureBootID)
 		if c.Status != report.Skip || !own {
 			continue
 		}
@@ -90,7 +91,7 @@ func explainGaps(r *report.Report) {
 // sealing is the inspection's alone. Nor does a boot take back anything that failed before it.
 func withInspection(live, inspection []report.Check) []report.Check {
 	live = slices.DeleteFunc(slices.Clone(live), func(c report.Check) bool { return c.Name() == report.CheckSealed })
-	only := slices.DeleteFunc(slices.Clone(inspection), func(before report.Check) bool {
+	kept := slices.DeleteFunc(slices.Clone(inspection), func(before report.Check) bool {
 		return slices.ContainsFunc(live, func(c report.Check) bool {
 			if failed(before) {
 				return c == before
@@ -98,19 +99,22 @@ func withInspection(live, inspection []report.Check) []report.Check {
 			return c.Name() == before.Name()
 		})
 	})
-	return append(only, live...)
+	return append(kept, live...)
 }
 
 // untested lists the stack's GPUs that the target did not try. One counts as tried if the target reached gpu and the
-// probe's account of the devices names that model.
+// model is a word of a device's product name, as h100 is of "NVIDIA H100 80GB HBM3".
 func untested(gpus []string, r report.Report) []string {
 	var seen []string
 	for _, c := range r.Checks {
 		if r.Level.Reaches(report.GPU) && c.Name() == report.CheckDevices {
-			seen = append(seen, strings.FieldsFunc(strings.ToLower(c.Evidence), func(r rune) bool {
-				return (r < 'a' || r > 'z') && (r < '0' || r > '9')
-			})...)
+			seen = append(seen, strings.FieldsFunc(strings.ToLower(c.GPU), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })...)
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(gpus), func(gpu string) bool { return slices.Contains(seen, gpu) })
+}
+
+// NeedsRehearsal reports whether a guest without a GPU must show that the GPU's driver loads.
+func NeedsRehearsal(m manifest.Manifest) bool {
+	return slices.ContainsFunc(m.Expect.Modules, func(module manifest.Module) bool { return module.NeedsGPU })
 }

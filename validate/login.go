@@ -1,92 +1,104 @@
 package validate
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"net"
-	"net/url"
-	"os"
-	"os/user"
+	"slices"
+	"strings"
+	"time"
 
-	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
-
-	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/remote"
 )
 
-// node is where a real machine takes logins.
-type node struct{ user, host, port string }
+const bootIDFile = "/proc/sys/kernel/random/boot_id"
 
-func parseNode(address string) (node, error) {
-	u, err := url.Parse("ssh://" + address)
-	if err == nil {
-		if _, hasPassword := u.User.Password(); hasPassword {
-			return node{}, errors.New("a node's address takes no password: log in with a key")
-		}
-	}
-	if err != nil || u.Hostname() == "" || u.Path+u.RawQuery+u.Fragment != "" {
-		return node{}, fmt.Errorf("%q is not a node's address: use [USER@]HOST[:PORT]", address)
-	}
-	return node{u.User.Username(), u.Hostname(), cmp.Or(u.Port(), "22")}, nil
+// login is the gate's session on a machine. It has no connection until connect has succeeded.
+type login struct {
+	*remote.Machine
+	machine Machine
+	bootID  string
 }
 
-func (n node) address() string { return net.JoinHostPort(n.host, n.port) }
-
-func (n node) name() string {
-	if n.port == "22" {
-		return n.host
-	}
-	return n.address()
+func (l *login) connect(ctx context.Context) (err error) {
+	l.close()
+	l.Machine, err = l.machine.Connect(ctx)
+	return err
 }
 
-// login never takes a host key on trust: a report is worth only as much as the certainty about where it was made.
-func (s Nodes) login(ctx context.Context, n node) (*machine, error) {
-	if n.user == "" {
-		me, err := user.Current()
+func (l *login) close() {
+	if l.Machine != nil {
+		l.Close()
+	}
+}
+
+func (l *login) asRoot(argv ...string) []string {
+	if l.machine.User == "root" {
+		return argv
+	}
+	return append([]string{"sudo", "-n"}, argv...)
+}
+
+// awaitStartUp returns when systemd has no start-up job left. Whether the units failed is the probe's to say.
+func (l *login) awaitStartUp(ctx context.Context) error {
+	argv := l.asRoot("systemctl", "is-system-running", "--wait")
+	for {
+		result, err := l.Run(ctx, argv...)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		n.user = me.Username
+		state := strings.TrimSpace(string(result.Stdout))
+		if argv[len(argv)-1] == "--wait" && state == "" {
+			argv = argv[:len(argv)-1] // EL 8's systemd cannot wait
+			continue
+		}
+		if state != "initializing" && state != "starting" {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(2 * time.Second):
+		}
 	}
-	known, err := readHostKeys(s.KnownHostsFile, n)
-	if err != nil {
-		return nil, err
-	}
-	auth, done, err := s.auth()
-	if err != nil {
-		return nil, exit.With(exit.Usage, err)
-	}
-	defer done()
-	m, err := remote.Dial(ctx, n.address(), &ssh.ClientConfig{
-		User: n.user, Auth: []ssh.AuthMethod{auth}, HostKeyCallback: known.verify, HostKeyAlgorithms: known.algorithms(),
-	})
-	if refusal, ok := errors.AsType[hostKeyError](err); ok {
-		return nil, exit.With(exit.Host, refusal)
-	}
-	if err != nil {
-		return nil, exit.With(exit.Incomplete, fmt.Errorf("logging in to %s as %s: %w", n.name(), n.user, err))
-	}
-	return &machine{Machine: m, user: n.user}, nil
 }
 
-func (s Nodes) auth() (method ssh.AuthMethod, done func(), err error) {
-	if s.KeyFile == "" {
-		socket, err := net.Dial("unix", os.Getenv("SSH_AUTH_SOCK"))
-		if err != nil {
-			return nil, nil, errors.New("no private key is given and no SSH agent answers\nName a key file, or run `ssh-add`.")
+// reboot restarts the machine in good order, and logs in to the next boot. This one may still answer while it ends.
+func (l *login) reboot(ctx context.Context) error {
+	briefly := func(argv ...string) (string, error) {
+		ctx, cancel := context.WithTimeout(ctx, lastWords)
+		defer cancel()
+		return l.Output(ctx, argv...)
+	}
+	earlier, err := l.Output(ctx, "cat", bootIDFile)
+	if err != nil {
+		return err
+	}
+	// The login may end before the answer comes. A machine that does not restart runs out of time.
+	_, _ = briefly(l.asRoot("systemctl", "reboot")...)
+	for ; ; time.Sleep(time.Second) {
+		if err := l.connect(ctx); err != nil {
+			return err
 		}
-		return ssh.PublicKeysCallback(agent.NewClient(socket).Signers), func() { socket.Close() }, nil
+		if id, err := briefly("cat", bootIDFile); err == nil && id != earlier {
+			return nil
+		}
 	}
-	data, err := os.ReadFile(s.KeyFile)
-	if err != nil {
-		return nil, nil, fmt.Errorf("reading the private key: %w", err)
+}
+
+// stuckUnits asks a machine whose start-up ran out of time which units it is waiting for.
+func (l *login) stuckUnits(ctx context.Context, cause error) (report.Check, bool) {
+	ctx, cancel := context.WithTimeout(ctx, lastWords)
+	defer cancel()
+	jobs, _ := l.Output(ctx, l.asRoot("systemctl", "list-jobs", "--no-legend", "--full")...)
+	var units, journalArgs []string
+	for line := range strings.Lines(jobs) {
+		if fields := strings.Fields(line); len(fields) == 4 && fields[3] == "running" {
+			units, journalArgs = append(units, fields[1]), append(journalArgs, "--unit", fields[1])
+		}
 	}
-	key, err := ssh.ParsePrivateKey(data)
-	if err != nil {
-		return nil, nil, fmt.Errorf("reading the private key %s: %w\nFor a key with a passphrase, use the SSH agent.", s.KeyFile, err)
+	if len(units) == 0 {
+		return report.Check{}, false
 	}
-	return ssh.PublicKeys(key), func() {}, nil
+	journal, _ := l.Output(ctx, l.asRoot(slices.Concat([]string{"journalctl", "--boot", "--lines=15", "--no-pager"}, journalArgs)...)...)
+	return hung(units, cause, "\n"+strings.TrimSpace(journal)), true
 }

@@ -3,9 +3,11 @@ package validate
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
@@ -13,15 +15,15 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/remote"
 )
 
-// kit is the gate's own probe and its inputs, on a machine. The image's copies are on trial, so they are not used.
-type kit struct {
-	*machine
+// probe is the gate's own hpcprobe and its inputs, on a machine. The image's copies are on trial, so they are not used.
+type probe struct {
+	*login
 	dir string
 }
 
-func (k kit) path(name string) string { return path.Join(k.dir, name) }
+func (p probe) path(name string) string { return path.Join(p.dir, name) }
 
-// The kit's files.
+// The files in a probe's folder.
 const (
 	probeFile    = "hpcprobe"
 	manifestFile = "manifest.json"
@@ -29,98 +31,112 @@ const (
 	tokenFile    = "token"
 )
 
-// runProbe has the probe check one machine.
-func (t trial) runProbe(ctx context.Context, m *machine) (evidence, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, t.ProbeTimeout, timeout(t.ProbeTimeout))
-	defer cancel()
-	defer t.announce("running the probe", func() string { return "" })()
-	k := t.newKit(m)
-	defer t.remove(ctx, k)
-	if err := t.send(ctx, k); err != nil {
-		return t.probeFailure(err), nil
+// runProbes checks one machine, or each of a pair in full with the other as its peer.
+func (x examination) runProbes(ctx context.Context, logins []*login) Evidence {
+	defer x.job.step("running the probe", nil)()
+	var probes []probe
+	token := []byte(rand.Text())
+	for _, l := range logins {
+		// Hardened images forbid programs in /tmp, and a home may be closed to root.
+		p := probe{l, path.Join(x.Root, "/var/lib", "hpcimage-gate-"+rand.Text())}
+		if x.Borrowed {
+			defer x.remove(ctx, p)
+		}
+		if err := x.send(ctx, p, token); err != nil {
+			return probeFailure(fmt.Errorf("%s: %w", l.machine.Name, err))
+		}
+		probes = append(probes, p)
 	}
-	return t.check(ctx, k)
+	if len(probes) == 1 {
+		return x.check(ctx, probes[0])
+	}
+	var all Evidence
+	for i, p := range probes {
+		found := x.checkWithPeer(ctx, p, probes[1-i])
+		all.Gate = append(all.Gate, at(p.machine.Name, found.Gate)...)
+		all.Probe.Checks = append(all.Probe.Checks, at(p.machine.Name, withGaps(found.Probe.Checks, x.job.Manifest.Requirements))...)
+	}
+	return all
 }
 
-// newKit chooses /var/lib, since hardened images forbid programs in /tmp and a home may be closed to root.
-func (t trial) newKit(m *machine) kit {
-	return kit{m, path.Join(t.root, "/var/lib", "hpcimage-gate-"+rand.Text())}
-}
-
-func (t trial) send(ctx context.Context, k kit) error {
-	if _, err := k.Output(ctx, k.asRoot("install", "-d", "-m", "755", "-o", k.user, k.dir)...); err != nil {
+func (x examination) send(ctx context.Context, p probe, token []byte) error {
+	if _, err := p.Output(ctx, p.asRoot("install", "-d", "-m", "755", "-o", p.machine.User, p.dir)...); err != nil {
 		return err
 	}
-	files := []remote.File{{Path: k.path(probeFile), Data: t.probe, Mode: 0o755}}
-	if t.manifest != nil {
-		files = append(files, remote.File{Path: k.path(manifestFile), Data: t.manifest, Mode: 0o644})
+	files := []remote.File{{Path: p.path(probeFile), Data: x.job.Probe, Mode: 0o755}}
+	if c := x.job.Candidate; c != nil {
+		files = append(files, remote.File{Path: p.path(manifestFile), Data: c.ManifestFile(), Mode: 0o644})
 	}
-	if t.profile != nil {
-		files = append(files, remote.File{Path: k.path(profileFile), Data: t.profile, Mode: 0o644})
+	if x.site.Devices != nil {
+		profile, err := json.Marshal(x.site.Devices)
+		if err != nil {
+			return err
+		}
+		files = append(files, remote.File{Path: p.path(profileFile), Data: profile, Mode: 0o644})
 	}
-	return k.Send(ctx, files...)
+	if len(x.Machines) > 1 {
+		files = append(files, remote.File{Path: p.path(tokenFile), Data: token, Mode: 0o600})
+	}
+	return p.Send(ctx, files...)
 }
 
-func (t trial) remove(ctx context.Context, k kit) {
-	if k.throwaway {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+func (x examination) remove(ctx context.Context, p probe) {
+	ctx, cancel := Afterwards(ctx)
 	defer cancel()
-	if _, err := k.Output(ctx, k.asRoot("rm", "-rf", k.dir)...); err != nil {
-		t.Progress(fmt.Sprintf("%s is left on the node: %v", k.dir, err))
+	if _, err := p.Output(ctx, p.asRoot("rm", "-rf", p.dir)...); err != nil {
+		x.job.Progress(fmt.Sprintf("%s is left on the node: %v", p.dir, err))
 	}
 }
 
-func (t trial) check(ctx context.Context, k kit, more ...string) (evidence, error) {
-	argv := []string{k.path(probeFile), "check", "--require", string(t.Require), "--load-modules", "--json"}
-	if t.manifest != nil {
-		argv = append(argv, "--manifest", k.path(manifestFile))
+// command is the command line that checking and serving share.
+func (x examination) command(p probe, verb string, flags ...string) []string {
+	argv := slices.Concat([]string{p.path(probeFile), verb}, flags, []string{"--load-modules"})
+	if x.site.Devices != nil {
+		argv = append(argv, "--profile", p.path(profileFile))
 	}
-	if t.inspected && k.throwaway {
-		argv = append(argv, "--inspected")
+	return argv
+}
+
+func (x examination) check(ctx context.Context, p probe, flags ...string) Evidence {
+	flags = append(flags, "--require", string(x.site.Require), "--json")
+	if x.job.Candidate != nil {
+		flags = append(flags, "--manifest", p.path(manifestFile))
 	}
-	if t.profile != nil {
-		argv = append(argv, "--profile", k.path(profileFile))
+	if x.Inspected {
+		flags = append(flags, "--inspected")
 	}
-	if t.target() == Emulated || !t.hasRDMADevice(ctx, k.machine) {
-		argv = append(argv, "--soft-roce")
+	if x.site.Name == Emulated || !x.hasRDMADevice(ctx, p.login) {
+		flags = append(flags, "--soft-roce")
 	}
-	result, err := k.Run(ctx, k.asRoot(append(argv, more...)...)...)
+	result, err := p.Run(ctx, p.asRoot(x.command(p, "check", flags...)...)...)
 	if err != nil {
-		return t.probeFailure(err), nil
+		return probeFailure(err)
 	}
-	said := lastLines(string(result.Stderr), 15)
+	said := Console{Lines: strings.Split(strings.TrimSpace(string(result.Stderr)), "\n")}.last(15)
 	r, err := report.Parse(result.Stdout)
 	switch {
-	case err != nil && result.Status == int(exit.Usage) && strings.Contains(said, "reading the profile"):
-		return evidence{}, exit.With(exit.Usage, errors.New(said))
 	case err != nil:
-		return t.probeFailure(fmt.Errorf("the probe exited with status %d and left no whole report: %w\n%s", result.Status, err, said)), nil
+		return probeFailure(fmt.Errorf("the probe exited with status %d and left no whole report: %w\n%s", result.Status, err, said))
 	case result.Status != int(exit.Of(r.Err())):
-		return t.probeFailure(fmt.Errorf("the probe reported %q and then exited with status %d\n%s", r.Verdict, result.Status, said)), nil
+		return probeFailure(fmt.Errorf("the probe reported %q and then exited with status %d\n%s", r.Verdict, result.Status, said))
 	}
-	return evidence{probe: r}, nil
+	return Evidence{Probe: r}
 }
 
-func (t trial) hasRDMADevice(ctx context.Context, m *machine) bool {
-	result, err := m.Run(ctx, "ls", path.Join(t.root, "/sys/class/infiniband"))
+func (x examination) hasRDMADevice(ctx context.Context, l *login) bool {
+	result, err := l.Run(ctx, "ls", path.Join(x.Root, "/sys/class/infiniband"))
 	return err != nil || len(result.Stdout) > 0
 }
 
-func (t trial) probeFailure(err error) evidence {
+func probeFailure(err error) Evidence {
 	text := strings.TrimSpace(err.Error())
-	check := imageFault(probeID, "probe-died", text,
-		"the probe needs sudo, SFTP and the C library; run `hpcprobe check` in the image, and read the kernel's log")
-	if end, ok := errors.AsType[deadEnd](err); ok {
-		c := readConsole(t.console)
-		check = imageFault(probeID, end.cause, "while the probe ran, "+end.what+":\n"+c.ending()+c.whereabouts(), end.fix)
-	} else if timedOut(err) {
-		check = report.Check{ID: probeID, Status: report.Skip, Evidence: text + " before the probe had finished"}
+	if end, ok := errors.AsType[DeadEnd](err); ok {
+		c := ReadConsole(end.console)
+		return only(ImageFault(ProbeID, end.cause, "while the probe ran, "+end.what+":\n"+c.ending()+c.Whereabouts(), end.fix))
 	}
-	return evidence{gate: []report.Check{check}}
-}
-
-func lastLines(text string, n int) string {
-	return console{lines: strings.Split(strings.TrimSpace(text), "\n")}.last(n)
+	if TimedOut(err) {
+		return only(report.Check{ID: ProbeID, Status: report.Skip, Evidence: text + " before the probe had finished"})
+	}
+	return only(ImageFault(ProbeID, "probe-died", text,
+		"the probe needs sudo, SFTP and the C library; run `hpcprobe check` in the image, and read the kernel's log"))
 }

@@ -1,36 +1,52 @@
 package validate
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
-// timeout is the cause of a context that ran out of time.
-type timeout time.Duration
+// lastWords bounds what is asked of a machine after the time limit or Ctrl-C.
+const lastWords = 45 * time.Second
 
-func (t timeout) Error() string { return fmt.Sprintf("the time limit of %s ran out", time.Duration(t)) }
+// Afterwards is a context for a last question or for tidying up, which briefly outlasts ctx.
+func Afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+}
 
-func timedOut(err error) bool { return errors.As(err, new(timeout)) }
+// Timeout is the cause of a context that ran out of time.
+type Timeout time.Duration
 
-// announce says what is being waited for, now and every little while, until stop is called.
-func (t trial) announce(activity string, detail func() string) (stop func()) {
-	t.Progress(activity)
-	began, ticker := time.Now(), time.NewTicker(20*time.Second)
-	done := make(chan struct{})
+func (t Timeout) Error() string { return fmt.Sprintf("the time limit of %s ran out", time.Duration(t)) }
+
+// TimedOut reports whether one of the gate's time limits has caused err.
+func TimedOut(err error) bool { return errors.As(err, new(Timeout)) }
+
+func withLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit, Timeout(limit))
+}
+
+// step gives a sign of life each minute, with a detail if there is one, and the step's time when end is called.
+func (j *Job) step(activity string, detail func() string) (end func()) {
+	began, done := time.Now(), make(chan struct{})
 	go func() {
-		for {
+		for minutes := time.Tick(time.Minute); ; {
 			select {
 			case <-done:
 				return
-			case <-ticker.C:
-				line := fmt.Sprintf("%s, %.0f s", activity, time.Since(began).Seconds())
-				if text := detail(); text != "" {
-					line += fmt.Sprintf(": %.100s", text)
+			case <-minutes:
+				line := fmt.Sprintf("still %s after %.0f s", activity, time.Since(began).Seconds())
+				if detail != nil {
+					line = strings.TrimSuffix(fmt.Sprintf("%s: %.100s", line, detail()), ": ")
 				}
-				t.Progress(line)
+				j.Progress(line)
 			}
 		}
 	}()
-	return func() { ticker.Stop(); done <- struct{}{} }
+	return func() {
+		done <- struct{}{}
+		j.Progress(fmt.Sprintf("%s took %.0f s", activity, time.Since(began).Seconds()))
+	}
 }

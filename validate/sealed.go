@@ -13,14 +13,14 @@ import (
 
 // checkSealed reads the disk of an image that no builder has inspected. A boot cannot show a leftover key or
 // identity, since it makes its own.
-func (t trial) checkSealed(ctx context.Context) ([]report.Check, error) {
-	t.Progress("looking for keys and identities on the disk")
+func (j *Job) checkSealed(ctx context.Context) ([]report.Check, error) {
+	defer j.step("looking for keys and identities on the disk", nil)()
 	tree, remove, err := tempdir.New("", "tree")
 	if err != nil {
 		return nil, err
 	}
 	defer remove()
-	err = disk.Sample(ctx, t.disk, t.format, tree)
+	err = disk.Sample(ctx, j.Disk, j.Format, tree)
 	if errors.Is(err, disk.ErrNoRoot) {
 		return []report.Check{{ID: report.CheckSealed, Status: report.Skip, Evidence: err.Error()}}, nil
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -43,6 +42,3 @@ func setAside(console string) error {
 		return nil
 	}
 }
-
-// FileName gives a target's name in a form that can be part of a file's.
-func FileName(target string) string { return url.PathEscape(strings.ReplaceAll(target, ":", "-")) }

@@ -1,66 +1,18 @@
 package validate
 
 import (
-	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
-	"github.com/hpcimage/packer-plugin-hpc/validate/guest/qemu"
 )
-
-func smallGuest() Options {
-	return Options{Guest: Guest{CPUs: 1, MemoryMiB: 256}, BootTimeout: 5 * time.Minute, probe: []byte("never sent")}
-}
-
-func TestDiskWithoutABootLoaderFailsAndLeavesItsConsole(t *testing.T) {
-	c, r, err := Candidate(t.Context(), candidatetest.New(t), smallGuest())
-	must(t, err)
-	if boot := find(t, r, bootID); boot.Cause != "boot-loader-broken" || exit.Of(r.Err()) != exit.Image {
-		t.Errorf("got %+v", boot)
-	}
-	if text, err := os.ReadFile(filepath.Join(c.Dir, "console-qemu.log")); err != nil || !strings.Contains(string(text), "BdsDxe") {
-		t.Errorf("console: %q, %v", text, err)
-	}
-	if len(c.Reports) != 1 || c.Reports[0].Verdict != report.Failed {
-		t.Errorf("stored: %+v", c.Reports)
-	}
-}
-
-func TestChangedDiskGetsNoOtherEvidence(t *testing.T) {
-	c := candidatetest.New(t)
-	put(t, c.DiskPath(), "changed")
-	_, r, err := Candidate(t.Context(), c, smallGuest())
-	must(t, err)
-	if find(t, r, diskID).Cause != "image-changed" || len(r.Checks) != 1+len(c.Inspection) {
-		t.Error(r.Summary())
-	}
-}
-
-func TestInterruptedBootStoresNothing(t *testing.T) {
-	ctx, interrupt := context.WithCancel(t.Context())
-	defer interrupt()
-	c, o := candidatetest.New(t), smallGuest()
-	o.Progress = func(line string) {
-		if strings.HasPrefix(line, "booting") {
-			interrupt()
-		}
-	}
-	if _, _, err := Candidate(ctx, c, o); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
-	}
-	if stored, err := candidate.Load(c.Dir); err != nil || len(stored.Reports) > 0 {
-		t.Errorf("stored: %+v, %v", stored.Reports, err)
-	}
-}
 
 func TestOnlyRealHardwareGivesGPU(t *testing.T) {
 	c := candidatetest.New(t)
@@ -70,7 +22,7 @@ func TestOnlyRealHardwareGivesGPU(t *testing.T) {
 		if r := Judge(m, c.Subject(target), candidatetest.Passing(report.Fabric), report.GPU); r.Level != want || (r.Err() == nil) != (target != Emulated) {
 			t.Errorf("a candidate on %s:\n%s", target, r.Summary())
 		}
-		claimed := evidence{probe: candidatetest.Report(c, "node", report.Fabric)}
+		claimed := Evidence{Probe: candidatetest.Report(c, "node", report.Fabric)}
 		if r := judgeImage(report.Subject{Target: target}, claimed, report.GPU); r.Level != want || (r.Err() == nil) != (target != Emulated) || r.Subject.BuildID != "" {
 			t.Errorf("a bare image on %s:\n%s", target, r.Summary())
 		}
@@ -79,7 +31,7 @@ func TestOnlyRealHardwareGivesGPU(t *testing.T) {
 
 func TestInspectionKeepsItsSay(t *testing.T) {
 	pass := func(id string) report.Check { return report.Check{ID: id, Status: report.Pass} }
-	key, stub := imageFault("sealed/host-key", "", "", ""), imageFault("modules/peermem", "", "", "")
+	key, stub := ImageFault("sealed/host-key", "", "", ""), ImageFault("modules/peermem", "", "", "")
 	skipped := report.Check{ID: "files", Status: report.Skip}
 	got := withInspection([]report.Check{pass("sealed"), pass("modules/peermem"), skipped}, []report.Check{key, stub, pass("files"), pass("memlock")})
 	if want := []report.Check{key, stub, pass("memlock"), pass("modules/peermem"), skipped}; !slices.Equal(got, want) {
@@ -93,7 +45,7 @@ func TestBootFailures(t *testing.T) {
 			"[\x1b[0;32m  OK  \x1b[0m] Finished \x1b[0;1;39ma.service\x1b[0m - A.\r\n"
 		job = "[  \x1b[0;31m*\x1b[0;1;31m*\x1b[0m ] Job c.service/start running (9min 2s / no limit)\r\n\x1bM\r\x1b[K"
 	)
-	late := timeout(time.Minute)
+	late := Timeout(time.Minute)
 	for _, test := range []struct {
 		console     string
 		err         error
@@ -105,7 +57,6 @@ func TestBootFailures(t *testing.T) {
 		{"[ 3.1] Kernel panic - not syncing: Attempted to kill init!\n", late, 0, "kernel-panic", "kill init"},
 		{"[ 3.1] Oops: int3\n" + strings.Repeat("trace\n", 30) + "Kernel panic - not syncing\n", late, 0, "kernel-panic", "int3"},
 		{"You are in emergency mode. After logging in\n", late, 0, "emergency-mode", "emergency"},
-		{starting, qemu.ErrPoweredOff, 0, "guest-powered-off", "powered"},
 		{starting + job + job, late, 0, "boot-hung", "stuck at c.service:"},
 		{"[ *** ] A start job is running for Wait for Network (5min / no limit)\r", late, 0, "boot-hung", "stuck at Wait for Network:"},
 		{job + starting, late, time.Hour, "boot-hung", "stuck at b.service:"},
@@ -119,8 +70,8 @@ func TestBootFailures(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), "console")
 		put(t, path, test.console)
-		c := readConsole(path)
-		got := bootFailure(test.err, c, c.written.Add(test.silence))
+		c := ReadConsole(path)
+		got := BootFailure(test.err, c, c.written.Add(test.silence))
 		if got.Cause != test.cause || failed(got) != (test.cause != "") || !strings.Contains(got.Evidence, test.says) ||
 			!strings.Contains(got.Evidence, path) || strings.Contains(got.Evidence, "\x1b") {
 			t.Errorf("%q gave %+v", test.console, got)
@@ -128,21 +79,89 @@ func TestBootFailures(t *testing.T) {
 	}
 }
 
-func TestMistakesInOptions(t *testing.T) {
-	nodes := func(addresses ...string) Nodes { return Nodes{Addresses: addresses} }
-	for says, o := range map[string]Options{
-		"not a level":        {Require: "gpus"},
-		"one node or two":    {Nodes: nodes("a", "b", "c")},
-		"do not go with":     {Nodes: nodes("a"), Guest: Guest{CPUs: 2}},
-		"one for each":       {Nodes: Nodes{Addresses: []string{"a", "b"}, PeerHosts: []string{"c"}}},
-		"needs a node":       {Nodes: Nodes{KeyFile: "key"}},
-		"an emulated CPU":    {Guest: Guest{Emulate: true, PassThrough: []string{"17:00.0"}}},
-		"negative":           {BootTimeout: -1},
-		"[USER@]HOST[:PORT]": {Nodes: nodes("a:b")},
-		"takes no password":  {Nodes: nodes("me:hunter2@a")},
+func TestNVIDIAStackNeedsItsRehearsalInAGuest(t *testing.T) {
+	c := candidatetest.New(t)
+	m, err := c.Manifest()
+	must(t, err)
+	m.Expect.Modules = []manifest.Module{{Name: "nvidia", NeedsGPU: true}}
+	for _, test := range []struct {
+		target string
+		more   []report.Check
+		want   report.Verdict
+	}{
+		{Emulated, []report.Check{{ID: RehearsalID, Status: report.Pass}}, report.Passed},
+		{Emulated, []report.Check{{ID: RehearsalID, Status: report.Skip}}, report.Incomplete},
+		{Emulated, nil, report.Incomplete},
+		{"ssh:node", nil, report.Passed},
+		{"ssh:node", []report.Check{{ID: SecureBootID + "@" + secondBoot, Status: report.Skip}}, report.Incomplete},
+		{"ssh:node", []report.Check{{ID: BootID + "/@" + secondBoot, Status: report.Skip}}, report.Incomplete},
 	} {
-		if err := o.Check(); exit.Of(err) != exit.Usage || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("want %q, got %v", says, err)
+		r := Judge(m, c.Subject(test.target), append(candidatetest.Passing(report.Booted), test.more...), report.Booted)
+		if r.Verdict != test.want || (len(r.Missing) == 1) != (test.want == report.Incomplete) {
+			t.Errorf("on %s with %+v: %s, missing %+v", test.target, test.more, r.Verdict, r.Missing)
 		}
+	}
+}
+
+func TestReportSaysWhenNoBytesMoved(t *testing.T) {
+	m := manifest.Manifest{Requirements: manifest.Expect{Verbs: true}.Requirements()}
+	all := candidatetest.Passing(report.Booted)
+	if r := Judge(m, report.Subject{}, all, report.Booted); strings.Contains(r.Summary(), "no bytes moved") {
+		t.Errorf("with a NIC:\n%s", r.Summary())
+	}
+	r := Judge(m, report.Subject{}, candidatetest.Without(all, report.CheckHostMemory), report.Booted)
+	if again := Judge(m, r.Subject, r.Checks, report.Booted); r.Err() != nil || strings.Count(again.Summary(), "no bytes moved") != 1 {
+		t.Errorf("without one:\n%s", again.Summary())
+	}
+}
+
+func TestSecureBootMustReachTheKernel(t *testing.T) {
+	for said, want := range map[string]report.Status{
+		"1 N none [integrity] confidentiality": report.Pass,
+		"1 Y":                                  report.Pass,
+		"1 N [none] integrity confidentiality": report.Fail,
+		"0 Y":                                  report.Skip,
+		"Y":                                    report.Skip,
+		"":                                     report.Skip,
+	} {
+		if got := judgeSecureBoot(strings.Fields(said), nil); got.Status != want {
+			t.Errorf("%q gave %+v", said, got)
+		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func put(t *testing.T, path, text string) {
+	t.Helper()
+	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(t, os.WriteFile(path, []byte(text), 0o755))
+}
+
+func TestALongStepSaysLittle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var lines []string
+		j := Job{Options: Options{Progress: func(line string) { lines = append(lines, line) }}}
+		end := j.step("booting", func() string { return "Starting ssh.service" })
+		time.Sleep(130 * time.Second)
+		end()
+		want := []string{"still booting after 60 s: Starting ssh.service", "still booting after 120 s: Starting ssh.service", "booting took 130 s"}
+		if !slices.Equal(lines, want) {
+			t.Errorf("got %q", lines)
+		}
+	})
+}
+
+func TestAGPUIsTriedOnlyIfADeviceHasItsName(t *testing.T) {
+	r := report.Report{Level: report.GPU, Checks: []report.Check{
+		{ID: "devices/gpu0", Status: report.Pass, GPU: "NVIDIA H100 80GB HBM3", Evidence: "as a100, its memory holds what its API wrote"},
+	}}
+	if got := untested([]string{"h100", "a100", "h10"}, r); !slices.Equal(got, []string{"a100", "h10"}) {
+		t.Errorf("got %q", got)
 	}
 }

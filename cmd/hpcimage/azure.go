@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -10,26 +9,66 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hpcimage/packer-plugin-hpc/cloud/azure"
-	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
+	"github.com/hpcimage/packer-plugin-hpc/publish"
+	azuregallery "github.com/hpcimage/packer-plugin-hpc/publish/azure"
 	"github.com/hpcimage/packer-plugin-hpc/validate"
+	azurevms "github.com/hpcimage/packer-plugin-hpc/validate/azure"
 )
 
-// azureFlags adds --azure, and flags that mean nothing without it.
-func azureFlags(cmd *cobra.Command, usage string, add func(*pflag.FlagSet)) (wanted *bool) {
-	wanted = cmd.Flags().Bool("azure", false, usage)
-	f := pflag.NewFlagSet("azure", pflag.ContinueOnError)
-	f.SortFlags = false
-	add(f)
-	cmd.Flags().AddFlagSet(f)
-	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
-		f.VisitAll(func(flag *pflag.Flag) {
-			if flag.Changed && !*wanted {
-				err = exit.With(exit.Usage, fmt.Errorf("--%s goes with --azure", flag.Name))
-			}
-		})
-		return err
+type azureCloud struct{}
+
+func (azureCloud) name() string { return "azure" }
+
+func (azureCloud) commands() []*cobra.Command { return []*cobra.Command{uploadCommand()} }
+
+func (azureCloud) validation(cmd *cobra.Command, f *pflag.FlagSet) cloudPart[validate.Target] {
+	cmd.Example += "\n  hpcimage validate output/candidates/debian-13 --azure --gpu-vm-size Standard_ND96isr_H100_v5 --allow-ssh-from 203.0.113.7"
+	var vms azurevms.Target
+	azureValidationFlags(f, &vms)
+	return cloudPart[validate.Target]{"try the candidate's gallery version on Azure's VMs", func([]string) validate.Target { return &vms }}
+}
+
+func (azureCloud) publishing(cmd *cobra.Command, f *pflag.FlagSet) cloudPart[publish.Destination] {
+	cmd.Use += "|--azure"
+	cmd.Example += "\n  hpcimage publish output/candidates/debian-13 --azure --region westus3 --region swedencentral"
+	d := azuregallery.Destination{Say: progress(cmd)}
+	f.StringArrayVar(&d.ReplicationRegions, "region", nil, "a `region` to replicate to first; repeatable")
+	f.IntVar(&d.ReplicaCount, "replicas", 0, "how many replicas each of those regions gets")
+	loginFlags(f, &d.Settings)
+	return cloudPart[publish.Destination]{"make the candidate's gallery version the latest", func([]string) publish.Destination { return d }}
+}
+
+func (azureCloud) rollback(cmd *cobra.Command, f *pflag.FlagSet) cloudPart[publish.Destination] {
+	cmd.Use += "|--azure GROUP/GALLERY/IMAGE"
+	cmd.Example += "\n  hpcimage rollback --azure images/hpc/debian-13 --to 1.3.0"
+	d := azuregallery.Destination{Say: progress(cmd)}
+	loginFlags(f, &d.Settings)
+	return cloudPart[publish.Destination]{"withdraw the gallery's versions above --to", func(args []string) publish.Destination {
+		d.Definition = args[0]
+		return d
+	}}
+}
+
+func (azureCloud) sweeping(cmd *cobra.Command, f *pflag.FlagSet) cloudPart[survey] {
+	cmd.Long += "\n\nWith --azure, a gallery version that was ever published, or that awaits approval, is never removed."
+	cmd.Example += "\n  hpcimage sweep --azure --yes"
+	var settings azure.Settings
+	group := f.String("resource-group", "", "look in this `group` alone")
+	abandoned := f.Bool("abandoned", false, "do not wait for the expiry of what this host's ended processes have left")
+	loginFlags(f, &settings)
+	look := func(list *sweepList) error {
+		client, err := azure.Connect(settings, "", progress(cmd))
+		if err != nil {
+			return err
+		}
+		found, err := client.Survey(cmd.Context(), *group, *abandoned)
+		if err != nil {
+			return err
+		}
+		return note(list, "azure", found, func(l azure.Leftover) (string, string) { return l.ID, l.Kept },
+			func() error { return client.Sweep(cmd.Context(), found) })
 	}
-	return wanted
+	return cloudPart[survey]{"look in the Azure subscription", func([]string) survey { return look }}
 }
 
 // loginFlags take no secret, since a command line is there for every user of the host to read.
@@ -44,7 +83,7 @@ func workspaceFlags(f *pflag.FlagSet, w *azure.Workspace) {
 	f.StringToStringVar(&w.AzureTags, "tag", nil, "a `NAME=VALUE` for what is created; repeatable")
 }
 
-func azureValidationFlags(f *pflag.FlagSet, a *validate.Azure) {
+func azureValidationFlags(f *pflag.FlagSet, a *azurevms.Target) {
 	f.StringVar(&a.GalleryVersion, "gallery-version", "", "what another builder made of the candidate, as `GROUP/GALLERY/IMAGE/VERSION`")
 	f.StringVar(&a.VMSize, "vm-size", "", "the CPU `size` that is tried first (default: Standard_D4s_v5, or _v6 for NVMe)")
 	f.StringArrayVar(&a.GPUVMSizes, "gpu-vm-size", nil, "a `size` to try after it; repeatable")
@@ -66,9 +105,9 @@ func azureValidationFlags(f *pflag.FlagSet, a *validate.Azure) {
 	f.StringVar(&a.SecurityType, "security-type", "", "the fleet's `type`: Standard or TrustedLaunch")
 	switchFlag(f, "no-secure-boot", "use Trusted Launch without Secure Boot", &a.SecureBootEnabled, false)
 	f.StringVar(&a.DiskControllerType, "disk-controller", "", "the fleet's `controller`: SCSI or NVMe")
-	f.IntVar(&a.MaxAttempts, "max-attempts", validate.DefaultAttempts, "how many VMs of a size may be evicted or turn out bad")
-	f.IntVar(&a.MaxGPUVMs, "max-gpu-vms", validate.DefaultGPUVMs, "how many GPU VMs may run at once")
-	f.IntVar(&a.MaxGPUMinutes, "max-gpu-minutes", validate.DefaultGPUMinutes, "how many minutes they may run in all")
+	f.IntVar(&a.MaxAttempts, "max-attempts", azurevms.DefaultAttempts, "how many VMs of a size may be evicted or turn out bad")
+	f.IntVar(&a.MaxGPUVMs, "max-gpu-vms", azurevms.DefaultGPUVMs, "how many GPU VMs may run at once")
+	f.IntVar(&a.MaxGPUMinutes, "max-gpu-minutes", azurevms.DefaultGPUMinutes, "how many minutes they may run in all")
 	f.StringVar(&a.Budget, "budget", "", "share those two limits with this host's other validations that give this `name`")
 	workspaceFlags(f, &a.Workspace)
 	loginFlags(f, &a.Settings)

@@ -12,6 +12,8 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/redact"
 )
 
+var clouds = []cloud{azureCloud{}}
+
 func main() { os.Exit(cli.Main(rootCommand())) }
 
 func rootCommand() *cobra.Command {
@@ -25,8 +27,11 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return errors.New(redact.Secrets(err.Error())) })
 	root.AddCommand(
 		planCommand(), importCommand(), lockCommand(), fetchCommand(), nextKernelCommand(), matrixCommand(), diffCommand(), cacheCommand(),
-		uploadCommand(), validateCommand(), overruleCommand(), publishCommand(), rollbackCommand(), sweepCommand(),
+		validateCommand(), overruleCommand(), publishCommand(), rollbackCommand(), sweepCommand(),
 	)
+	for _, c := range clouds {
+		root.AddCommand(c.commands()...)
+	}
 	return root
 }
 

@@ -1,106 +1,100 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"github.com/hpcimage/packer-plugin-hpc/cloud/azure"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
 
 // sweepList is what a sweep has found. It removes what has no reason to be kept.
 type sweepList struct {
-	Candidates []candidate.Old  `json:"candidates"`
-	Azure      []azure.Leftover `json:"azure"`
+	// byPlace is what --json prints.
+	byPlace  map[string]json.RawMessage
+	text     string
+	count    int
+	removals []func() error
+}
+
+// survey adds what a cloud has to the list.
+type survey func(*sweepList) error
+
+// note adds one place's findings. The row of one is its name, and the reason why it is kept if it is.
+func note[T any](l *sweepList, place string, found []T, row func(T) (name, kept string), remove func() error) (err error) {
+	for _, item := range found {
+		if name, kept := row(item); kept != "" {
+			l.text += fmt.Sprintf("keep    %s: %s\n", name, kept)
+		} else {
+			l.text, l.count = l.text+fmt.Sprintf("remove  %s\n", name), l.count+1
+		}
+	}
+	l.removals = append(l.removals, remove)
+	l.byPlace[place], err = json.Marshal(append([]T{}, found...))
+	return err
 }
 
 func sweepCommand() *cobra.Command {
-	var (
-		settings       azure.Settings
-		group          string
-		days           uint
-		abandoned, yes bool
-	)
 	cmd := &cobra.Command{
-		Use:   "sweep [FOLDER...]",
-		Short: "Show old candidates and expired Azure resources, and remove them",
-		Long: "Show the old candidates in the folders, what failed and killed builds have left there and, with --azure, our expired resources. With --yes, then remove them.\n\n" +
-			"A gallery version that was ever published, or that awaits approval, is never removed.",
-		Example: "  hpcimage sweep output/candidates\n  hpcimage sweep --azure --yes",
+		Use:     "sweep [FOLDER...]",
+		Short:   "Show old candidates and a cloud's expired resources, and remove them",
+		Long:    "Show the old candidates in the folders, what failed and killed builds have left there and, with a cloud's flag, our expired resources. With --yes, then remove them.",
+		Example: "  hpcimage sweep output/candidates",
 	}
-	inAzure := azureFlags(cmd, "look in the Azure subscription", func(f *pflag.FlagSet) {
-		f.StringVar(&group, "resource-group", "", "look in this `group` alone")
-		f.BoolVar(&abandoned, "abandoned", false, "do not wait for the expiry of what this host's ended processes have left")
-		loginFlags(f, &settings)
-	})
-	cmd.RunE = func(cmd *cobra.Command, folders []string) (err error) {
-		if len(folders) == 0 && !*inAzure {
-			return exit.With(exit.Usage, errors.New("name a folder of candidates, such as output/candidates, or --azure"))
+	days := cmd.Flags().Uint("days", 14, "how many days a local candidate stays after its last change")
+	yes := cmd.Flags().Bool("yes", false, "remove what is shown")
+	jsonFlag(cmd, "the list")
+	inCloud := addClouds(cmd, cloud.sweeping)
+	cmd.RunE = func(cmd *cobra.Command, folders []string) error {
+		list := sweepList{byPlace: map[string]json.RawMessage{}}
+		choices := "a folder of candidates, such as output/candidates"
+		for _, c := range clouds {
+			list.byPlace[c.name()], choices = json.RawMessage("[]"), choices+", or --"+c.name()
 		}
-		list := sweepList{[]candidate.Old{}, []azure.Leftover{}}
-		for _, folder := range folders {
-			old, err := candidate.Survey(folder, time.Now().AddDate(0, 0, -int(days)))
-			if err != nil {
-				return err
-			}
-			list.Candidates = append(list.Candidates, old...)
+		look, chosen := inCloud(folders)
+		if len(folders) == 0 && !chosen {
+			return exit.With(exit.Usage, errors.New("name "+choices))
 		}
-		var client *azure.Client
-		if *inAzure {
-			if client, err = azure.Connect(settings, "", progress(cmd)); err != nil {
-				return err
-			}
-			found, err := client.Survey(cmd.Context(), group, abandoned)
-			if err != nil {
-				return err
-			}
-			list.Azure = append(list.Azure, found...)
+		err := list.addCandidates(folders, time.Now().AddDate(0, 0, -int(*days)))
+		if err == nil && chosen {
+			err = look(&list)
 		}
-		if err = show(cmd, list, list.describe(yes)); err != nil || !yes {
+		if err != nil {
 			return err
 		}
-		for _, old := range list.Candidates {
-			err = errors.Join(err, old.Remove())
+		if list.count == 0 {
+			list.text += "There is nothing to remove.\n"
+		} else if !*yes {
+			list.text += fmt.Sprintf("Nothing was removed. Add --yes to remove these %d.\n", list.count)
 		}
-		if client != nil {
-			err = errors.Join(err, client.Sweep(cmd.Context(), list.Azure))
+		if err = show(cmd, list.byPlace, list.text); err != nil || !*yes {
+			return err
+		}
+		for _, remove := range list.removals {
+			err = errors.Join(err, remove())
 		}
 		return err
 	}
-	f := cmd.Flags()
-	f.UintVar(&days, "days", 14, "how many days a local candidate stays after its last change")
-	f.BoolVar(&yes, "yes", false, "remove what is shown")
-	jsonFlag(cmd, "the list")
 	return cmd
 }
 
-func (l sweepList) describe(removing bool) string {
-	out := &strings.Builder{}
-	count := 0
-	row := func(name, kept string) {
-		if kept != "" {
-			fmt.Fprintf(out, "keep    %s: %s\n", name, kept)
-			return
+func (l *sweepList) addCandidates(folders []string, before time.Time) error {
+	var found []candidate.Old
+	for _, dir := range folders {
+		old, err := candidate.Survey(dir, before)
+		if err != nil {
+			return err
 		}
-		count++
-		fmt.Fprintf(out, "remove  %s\n", name)
+		found = append(found, old...)
 	}
-	for _, old := range l.Candidates {
-		row(old.Dir, old.Kept)
-	}
-	for _, leftover := range l.Azure {
-		row(leftover.ID, leftover.Kept)
-	}
-	if count == 0 {
-		fmt.Fprintln(out, "There is nothing to remove.")
-	} else if !removing {
-		fmt.Fprintf(out, "Nothing was removed. Add --yes to remove these %d.\n", count)
-	}
-	return out.String()
+	return note(l, "candidates", found, func(old candidate.Old) (string, string) { return old.Dir, old.Kept }, func() (err error) {
+		for _, old := range found {
+			err = errors.Join(err, old.Remove())
+		}
+		return err
+	})
 }

@@ -6,21 +6,23 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/render"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/validate"
+	"github.com/hpcimage/packer-plugin-hpc/validate/guest"
+	"github.com/hpcimage/packer-plugin-hpc/validate/nodes"
 )
 
 func validateCommand() *cobra.Command {
 	var (
 		options validate.Options
 		files   render.Files
-		vms     validate.Azure
-		inAzure *bool
+		inGuest guest.Target
+		onNodes nodes.Target
+		inCloud func([]string) (validate.Target, bool)
 	)
 	cmd := &cobra.Command{
 		Use:   "validate CANDIDATE|IMAGE",
@@ -30,13 +32,16 @@ func validateCommand() *cobra.Command {
 			"Any other qcow2 or raw image is judged by what it holds, which permits no publishing.",
 		Example: "  hpcimage validate output/candidates/debian-13 --reboot --html report.html\n" +
 			"  hpcimage validate output/candidates/debian-13 --node admin@gpu1 --node admin@gpu2\n" +
-			"  hpcimage validate output/candidates/debian-13 --azure --gpu-vm-size Standard_ND96isr_H100_v5 --allow-ssh-from 203.0.113.7\n" +
 			"  hpcimage validate vendor.qcow2 --certificate modules.crt --junit report.xml",
 		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			options.Progress = progress(cmd)
-			if *inAzure {
-				options.Azure = &vms
+			others := []validate.Target{onNodes}
+			if target, chosen := inCloud(args); chosen {
+				others = append(others, target)
+			}
+			if options.Target, err = validate.Choose(inGuest, others...); err != nil {
+				return err
 			}
 			r, c, err := validatePath(cmd, args[0], options)
 			if err != nil {
@@ -51,21 +56,21 @@ func validateCommand() *cobra.Command {
 	f.StringVar(&options.Profile, "profile", "", "a JSON `file` with the devices that the target must have")
 	f.DurationVar(&options.BootTimeout, "boot-timeout", validate.DefaultBootTimeout, "how long start-up may take")
 	f.DurationVar(&options.ProbeTimeout, "probe-timeout", validate.DefaultProbeTimeout, "how long the probe may take")
-	f.IntVar(&options.Guest.CPUs, "cpus", 0, "the guest's CPUs (default: with KVM the host's, up to 4; else 1)")
-	f.IntVar(&options.Guest.MemoryMiB, "memory", 0, "the guest's memory in `MiB` (default: 2048, or 16384 with --pass-through)")
-	f.BoolVar(&options.Guest.Emulate, "emulate", false, "emulate the CPU even where KVM seems to work")
-	f.BoolVar(&options.Guest.Reboot, "reboot", false, "reboot the guest and check it again")
-	f.BoolVar(&options.Guest.SecureBoot, "secure-boot", false, "enforce Secure Boot, as for any candidate with signed modules")
-	f.StringVar(&options.Guest.CertificateFile, "certificate", "", "enforce Secure Boot, and trust modules signed for the certificate in this `file`")
-	f.StringArrayVar(&options.Guest.PassThrough, "pass-through", nil, "give the guest the GPU or NIC at this PCI `address`; repeatable")
-	f.StringArrayVar(&options.Nodes.Addresses, "node", nil, "check the node at `[USER@]HOST[:PORT]` instead of a guest; once or twice")
-	f.StringArrayVar(&options.Nodes.PeerHosts, "peer-host", nil, "each node's `address` as the other reaches it, if not as in --node; twice")
-	f.StringVar(&options.Nodes.KeyFile, "ssh-key", "", "the `file` with the private key for the nodes (default: the SSH agent)")
-	f.StringVar(&options.Nodes.KnownHostsFile, "known-hosts", "", "the `file` with the nodes' host keys (default: ~/.ssh/known_hosts)")
+	f.IntVar(&inGuest.CPUs, "cpus", 0, "the guest's CPUs (default: with KVM the host's, up to 4; else 1)")
+	f.IntVar(&inGuest.MemoryMiB, "memory", 0, "the guest's memory in `MiB` (default: 2048, or 16384 with --pass-through)")
+	f.BoolVar(&inGuest.Emulate, "emulate", false, "emulate the CPU even where KVM seems to work")
+	f.BoolVar(&inGuest.Reboot, "reboot", false, "reboot the guest and check it again")
+	f.BoolVar(&inGuest.SecureBoot, "secure-boot", false, "enforce Secure Boot, as for any candidate with signed modules")
+	f.StringVar(&inGuest.CertificateFile, "certificate", "", "enforce Secure Boot, and trust modules signed for the certificate in this `file`")
+	f.StringArrayVar(&inGuest.PassThrough, "pass-through", nil, "give the guest the GPU or NIC at this PCI `address`; repeatable")
+	f.StringArrayVar(&onNodes.Addresses, "node", nil, "check the node at `[USER@]HOST[:PORT]` instead of a guest; once or twice")
+	f.StringArrayVar(&onNodes.PeerHosts, "peer-host", nil, "each node's `address` as the other reaches it, if not as in --node; twice")
+	f.StringVar(&onNodes.KeyFile, "ssh-key", "", "the `file` with the private key for the nodes (default: the SSH agent)")
+	f.StringVar(&onNodes.KnownHostsFile, "known-hosts", "", "the `file` with the nodes' host keys (default: ~/.ssh/known_hosts)")
 	f.StringVar(&files.JUnit, "junit", "", "also write the report as JUnit to this `file`")
 	f.StringVar(&files.HTML, "html", "", "also write the report as a page to this `file`")
 	jsonFlag(cmd, "the report")
-	inAzure = azureFlags(cmd, "try the candidate's gallery version on Azure's VMs", func(f *pflag.FlagSet) { azureValidationFlags(f, &vms) })
+	inCloud = addClouds(cmd, cloud.validation)
 	return cmd
 }
 

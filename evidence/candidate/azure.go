@@ -27,6 +27,11 @@ func (c *Candidate) SetAzure(version string) {
 	c.retire(func(target string) bool { return strings.HasPrefix(target, AzureTarget) })
 }
 
+// CannotShowGPU reports whether the target is a VM size that is known to show no more than booted.
+func (c Candidate) CannotShowGPU(target string) bool {
+	return c.Azure != nil && c.Azure.Targets[target] == report.Booted
+}
+
 // Files lists the disk, if the candidate has one.
 func (c Candidate) Files() []string {
 	if c.Disk.File == "" {

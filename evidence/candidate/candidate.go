@@ -105,6 +105,11 @@ func Parse(data []byte) (c Candidate, err error) {
 	if _, err := c.Manifest(); err != nil {
 		return Candidate{}, err
 	}
+	for _, reports := range [][]report.Report{c.Earlier, c.Reports} {
+		for i := range reports {
+			reports[i].Migrate()
+		}
+	}
 	return c, nil
 }
 

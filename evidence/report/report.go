@@ -3,6 +3,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -76,6 +77,7 @@ type Check struct {
 	Fault    Fault  `json:"fault,omitempty"`
 	Evidence string `json:"evidence"`
 	Fix      string `json:"fix,omitempty"`
+	// GPU is the product name, as the driver gives it, of the device that the check is about.
 	GPU string `json:"gpu,omitempty"`
 	// Level is the level that a failure keeps out of reach, although no requirement names the check.
 	Level Level `json:"level,omitempty"`
@@ -105,5 +107,18 @@ func Parse(data []byte) (Report, error) {
 	if _, err := stored.Decode(data, Schema, &r); err != nil {
 		return Report{}, fmt.Errorf("reading the report: %w", err)
 	}
+	r.Migrate()
 	return r, nil
+}
+
+var aboutOneGPU = regexp.MustCompile(`^` + CheckDevices + `/gpu\d+(@|$)`)
+
+// Migrate fills in what the first release did not store. It had a GPU's name only at the start of the evidence,
+// as in "NVIDIA H100 80GB HBM3 at 0001:00:00.0: …".
+func (r *Report) Migrate() {
+	for i, c := range r.Checks {
+		if c.GPU == "" && c.Status == Pass && aboutOneGPU.MatchString(c.ID) {
+			r.Checks[i].GPU, _, _ = strings.Cut(c.Evidence, " at ")
+		}
+	}
 }

@@ -10,14 +10,14 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/armtest"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
-	"github.com/hpcimage/packer-plugin-hpc/validate"
+	azurevms "github.com/hpcimage/packer-plugin-hpc/validate/azure"
 )
 
 func TestVersionIsTakenFromAzureARMsArtifact(t *testing.T) {
 	const group = "/subscriptions/" + armtest.Subscription + "/resourceGroups/images/providers/Microsoft.Compute"
 	const version = group + "/galleries/hpc/images/image/versions/1.0.0"
 	input := &packersdk.MockArtifact{BuilderIdValue: azureARM, IdValue: group + "/images/managed", StringValue: "ManagedImageSharedImageGalleryId: " + version + "\n"}
-	if vms, err := withVersion(&validate.Azure{}, input); err != nil || vms.GalleryVersion != version {
+	if vms, err := withVersion(&azurevms.Target{}, input); err != nil || vms.GalleryVersion != version {
 		t.Errorf("got %+v, %v", vms, err)
 	}
 
@@ -32,6 +32,6 @@ func TestVersionIsTakenFromAzureARMsArtifact(t *testing.T) {
 		if _, _, _, err := p.PostProcess(t.Context(), &packersdk.MockUi{}, input); !strings.Contains(fmt.Sprint(err), says) {
 			t.Errorf("want %q, got %v", says, err)
 		}
-		p.config.Azure = &validate.Azure{}
+		p.config.Azure = &azurevms.Target{}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 
 	"github.com/hashicorp/hcl/v2/hcldec"
 	"github.com/hashicorp/packer-plugin-sdk/common"
@@ -16,6 +15,8 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/plugin/artifact"
 	"github.com/hpcimage/packer-plugin-hpc/publish"
+	azuregallery "github.com/hpcimage/packer-plugin-hpc/publish/azure"
+	"github.com/hpcimage/packer-plugin-hpc/publish/folder"
 )
 
 // PublishConfig holds the attributes of hpc-publish, which docs/publish.md explains.
@@ -27,7 +28,7 @@ type PublishConfig struct {
 	Targets         []string `mapstructure:"targets"`
 	Keep            *int     `mapstructure:"keep"`
 
-	Azure *publish.Gallery `mapstructure:"azure"`
+	Azure *azuregallery.Gallery `mapstructure:"azure"`
 }
 
 // Publish is the post-processor hpc-publish.
@@ -43,21 +44,29 @@ func (p *Publish) Configure(raws ...any) error {
 		return err
 	}
 	// Decode zeroes its target when the template is HCL2, so defaults have to come after it.
-	p.config.Require, p.config.Keep = cmp.Or(p.config.Require, string(publish.DefaultLevel)), cmp.Or(p.config.Keep, new(publish.DefaultKeep))
+	p.config.Require, p.config.Keep = cmp.Or(p.config.Require, string(publish.DefaultLevel)), cmp.Or(p.config.Keep, new(folder.DefaultKeep))
 	_, err := report.ParseLevel(p.config.Require)
-	if *p.config.Keep < 0 {
-		err = errors.Join(err, errors.New("keep cannot be negative"))
-	}
-	switch folder, gallery := p.config.OutputDirectory != "", p.config.Azure != nil; {
-	case folder && gallery:
-		return errors.Join(err, errors.New("output_directory and azure are two destinations: give each an hpc-publish of its own"))
-	case gallery:
+	if p.config.Azure != nil {
 		packersdk.LogSecretFilter.Set(p.config.Azure.Secrets()...)
-		return errors.Join(err, p.config.Azure.Check())
-	case !folder:
-		return errors.Join(err, errors.New("output_directory is required, or else an azure block"))
 	}
-	return errors.Join(err, publish.Folder(p.config.OutputDirectory).Check())
+	destination, _, mistake := p.config.destination(nil)
+	if mistake == nil {
+		mistake = destination.Check()
+	}
+	return errors.Join(err, mistake)
+}
+
+// destination also says where that is, for a line of progress.
+func (c PublishConfig) destination(say func(string)) (_ publish.Destination, where string, _ error) {
+	switch {
+	case c.Azure != nil && c.OutputDirectory != "":
+		return nil, "", errors.New("output_directory and azure are two destinations: give each an hpc-publish of its own")
+	case c.Azure != nil:
+		return azuregallery.Destination{Gallery: *c.Azure, Say: say}, "in the gallery", nil
+	case c.OutputDirectory == "":
+		return nil, "", errors.New("output_directory is required, or else an azure block")
+	}
+	return folder.Destination{Dir: c.OutputDirectory, Keep: *c.Keep}, "to " + c.OutputDirectory, nil
 }
 
 // PostProcess implements Packer's PostProcessor.
@@ -66,22 +75,19 @@ func (p *Publish) PostProcess(ctx context.Context, ui packersdk.Ui, input packer
 	if err != nil {
 		return nil, true, true, err
 	}
-	policy := publish.Policy{Require: report.Level(p.config.Require), Targets: p.config.Targets}
-	if p.config.Azure != nil {
-		ui.Say("publishing in the gallery, if the evidence reaches level " + p.config.Require)
-		published, err := p.config.Azure.Publish(ctx, c, policy, ui.Say)
-		if err != nil {
-			return nil, true, true, err
-		}
-		output, err := artifact.New(c, published.Summary(), c.Files()...)
-		return output, true, true, err
-	}
-	dir := p.config.OutputDirectory
-	ui.Say("publishing to " + dir + ", if the evidence reaches level " + p.config.Require)
-	published, err := publish.Folder(dir).Publish(ctx, c, policy, *p.config.Keep)
+	destination, where, err := p.config.destination(ui.Say)
 	if err != nil {
 		return nil, true, true, err
 	}
-	output, err := artifact.New(c, published.Summary(dir), filepath.Join(dir, published.Image))
+	ui.Say("publishing " + where + ", if the evidence reaches level " + p.config.Require)
+	published, err := publish.To(ctx, destination, c, publish.Policy{Require: report.Level(p.config.Require), Targets: p.config.Targets})
+	if err != nil {
+		return nil, true, true, err
+	}
+	files := published.Files()
+	if files == nil {
+		files = c.Files()
+	}
+	output, err := artifact.New(c, published.Summary(), files...)
 	return output, true, true, err
 }

@@ -4,26 +4,26 @@ package postprocessor
 
 import (
 	"github.com/hashicorp/hcl/v2/hcldec"
-	"github.com/hpcimage/packer-plugin-hpc/publish"
+	"github.com/hpcimage/packer-plugin-hpc/publish/azure"
 	"github.com/zclconf/go-cty/cty"
 )
 
 // FlatPublishConfig is an auto-generated flat version of PublishConfig.
 // Where the contents of a field with a `mapstructure:,squash` tag are bubbled up.
 type FlatPublishConfig struct {
-	PackerBuildName     *string              `mapstructure:"packer_build_name" cty:"packer_build_name" hcl:"packer_build_name"`
-	PackerBuilderType   *string              `mapstructure:"packer_builder_type" cty:"packer_builder_type" hcl:"packer_builder_type"`
-	PackerCoreVersion   *string              `mapstructure:"packer_core_version" cty:"packer_core_version" hcl:"packer_core_version"`
-	PackerDebug         *bool                `mapstructure:"packer_debug" cty:"packer_debug" hcl:"packer_debug"`
-	PackerForce         *bool                `mapstructure:"packer_force" cty:"packer_force" hcl:"packer_force"`
-	PackerOnError       *string              `mapstructure:"packer_on_error" cty:"packer_on_error" hcl:"packer_on_error"`
-	PackerUserVars      map[string]string    `mapstructure:"packer_user_variables" cty:"packer_user_variables" hcl:"packer_user_variables"`
-	PackerSensitiveVars []string             `mapstructure:"packer_sensitive_variables" cty:"packer_sensitive_variables" hcl:"packer_sensitive_variables"`
-	OutputDirectory     *string              `mapstructure:"output_directory" cty:"output_directory" hcl:"output_directory"`
-	Require             *string              `mapstructure:"require" cty:"require" hcl:"require"`
-	Targets             []string             `mapstructure:"targets" cty:"targets" hcl:"targets"`
-	Keep                *int                 `mapstructure:"keep" cty:"keep" hcl:"keep"`
-	Azure               *publish.FlatGallery `mapstructure:"azure" cty:"azure" hcl:"azure"`
+	PackerBuildName     *string            `mapstructure:"packer_build_name" cty:"packer_build_name" hcl:"packer_build_name"`
+	PackerBuilderType   *string            `mapstructure:"packer_builder_type" cty:"packer_builder_type" hcl:"packer_builder_type"`
+	PackerCoreVersion   *string            `mapstructure:"packer_core_version" cty:"packer_core_version" hcl:"packer_core_version"`
+	PackerDebug         *bool              `mapstructure:"packer_debug" cty:"packer_debug" hcl:"packer_debug"`
+	PackerForce         *bool              `mapstructure:"packer_force" cty:"packer_force" hcl:"packer_force"`
+	PackerOnError       *string            `mapstructure:"packer_on_error" cty:"packer_on_error" hcl:"packer_on_error"`
+	PackerUserVars      map[string]string  `mapstructure:"packer_user_variables" cty:"packer_user_variables" hcl:"packer_user_variables"`
+	PackerSensitiveVars []string           `mapstructure:"packer_sensitive_variables" cty:"packer_sensitive_variables" hcl:"packer_sensitive_variables"`
+	OutputDirectory     *string            `mapstructure:"output_directory" cty:"output_directory" hcl:"output_directory"`
+	Require             *string            `mapstructure:"require" cty:"require" hcl:"require"`
+	Targets             []string           `mapstructure:"targets" cty:"targets" hcl:"targets"`
+	Keep                *int               `mapstructure:"keep" cty:"keep" hcl:"keep"`
+	Azure               *azure.FlatGallery `mapstructure:"azure" cty:"azure" hcl:"azure"`
 }
 
 // FlatMapstructure returns a new FlatPublishConfig.
@@ -50,7 +50,7 @@ func (*FlatPublishConfig) HCL2Spec() map[string]hcldec.Spec {
 		"require":                    &hcldec.AttrSpec{Name: "require", Type: cty.String, Required: false},
 		"targets":                    &hcldec.AttrSpec{Name: "targets", Type: cty.List(cty.String), Required: false},
 		"keep":                       &hcldec.AttrSpec{Name: "keep", Type: cty.Number, Required: false},
-		"azure":                      &hcldec.BlockSpec{TypeName: "azure", Nested: hcldec.ObjectSpec((*publish.FlatGallery)(nil).HCL2Spec())},
+		"azure":                      &hcldec.BlockSpec{TypeName: "azure", Nested: hcldec.ObjectSpec((*azure.FlatGallery)(nil).HCL2Spec())},
 	}
 	return s
 }

@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -25,6 +24,9 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/plugin/artifact"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
 	"github.com/hpcimage/packer-plugin-hpc/validate"
+	azurevms "github.com/hpcimage/packer-plugin-hpc/validate/azure"
+	"github.com/hpcimage/packer-plugin-hpc/validate/guest"
+	"github.com/hpcimage/packer-plugin-hpc/validate/nodes"
 )
 
 // ValidateConfig holds the attributes of hpc-validate, which docs/validate.md explains.
@@ -50,22 +52,26 @@ type ValidateConfig struct {
 	KeyFile        string   `mapstructure:"ssh_key"`
 	KnownHostsFile string   `mapstructure:"known_hosts"`
 
-	Azure *validate.Azure `mapstructure:"azure"`
+	Azure *azurevms.Target `mapstructure:"azure"`
 
 	JUnit string `mapstructure:"junit"`
 	HTML  string `mapstructure:"html"`
 }
 
-func (c ValidateConfig) options() validate.Options {
-	return validate.Options{
-		Require: report.Level(c.Require), Profile: c.Profile, BootTimeout: c.BootTimeout, ProbeTimeout: c.ProbeTimeout,
-		Azure: c.Azure,
-		Guest: validate.Guest{
+func (c ValidateConfig) options() (validate.Options, error) {
+	target, err := validate.Choose(
+		guest.Target{
 			CPUs: c.CPUs, MemoryMiB: c.Memory, Emulate: c.Emulate, PassThrough: c.PassThrough,
 			Reboot: c.Reboot, SecureBoot: c.SecureBoot, CertificateFile: c.Certificate,
 		},
-		Nodes: validate.Nodes{Addresses: c.Nodes, PeerHosts: c.PeerHosts, KeyFile: c.KeyFile, KnownHostsFile: c.KnownHostsFile},
+		nodes.Target{Addresses: c.Nodes, PeerHosts: c.PeerHosts, KeyFile: c.KeyFile, KnownHostsFile: c.KnownHostsFile},
+		c.Azure,
+	)
+	if err != nil {
+		return validate.Options{}, err
 	}
+	o := validate.Options{Target: target, Require: report.Level(c.Require), Profile: c.Profile, BootTimeout: c.BootTimeout, ProbeTimeout: c.ProbeTimeout}
+	return o, o.Check()
 }
 
 // Validate is the post-processor hpc-validate.
@@ -83,7 +89,8 @@ func (p *Validate) Configure(raws ...any) error {
 	if p.config.Azure != nil {
 		packersdk.LogSecretFilter.Set(p.config.Azure.Secrets()...)
 	}
-	return p.config.options().Check()
+	_, err := p.config.options()
+	return err
 }
 
 // PostProcess implements Packer's PostProcessor.
@@ -92,11 +99,15 @@ func (p *Validate) PostProcess(ctx context.Context, ui packersdk.Ui, input packe
 	if err != nil {
 		return nil, true, true, err
 	}
-	options := p.config.options()
-	options.Progress = ui.Say
-	if options.Azure, err = withVersion(options.Azure, input); err != nil {
+	settings := p.config
+	if settings.Azure, err = withVersion(settings.Azure, input); err != nil {
 		return nil, true, true, err
 	}
+	options, err := settings.options()
+	if err != nil {
+		return nil, true, true, err
+	}
+	options.Progress = ui.Say
 	c, r, err := validate.Candidate(ctx, c, options)
 	if err == nil {
 		ui.Say(strings.TrimSpace(r.Summary()))
@@ -119,26 +130,6 @@ func (p *Validate) candidate(ctx context.Context, input packersdk.Artifact) (can
 		return live.Left(dir, input)
 	}
 	return live.Adopt(ctx, dir, input)
-}
-
-const azureARM = "Azure.ResourceManagement.VMImage"
-
-// azure-arm's artifact may have its managed image as its id, and names the gallery version only in its description.
-var galleryVersion = regexp.MustCompile(`(?i)/subscriptions/\S+/galleries/\S+/versions/[0-9.]+`)
-
-// withVersion tells validation which gallery version azure-arm has made.
-func withVersion(vms *validate.Azure, input packersdk.Artifact) (*validate.Azure, error) {
-	if input.BuilderId() != azureARM {
-		return vms, nil
-	}
-	if vms == nil {
-		return nil, errors.New("an image from azure-arm can be booted only on Azure\nGive hpc-validate an azure block.")
-	}
-	named := *vms
-	if named.GalleryVersion = cmp.Or(vms.GalleryVersion, galleryVersion.FindString(input.Id()+"\n"+input.String())); named.GalleryVersion == "" {
-		return nil, errors.New("azure-arm has made no gallery version\nGive it a shared_image_gallery_destination.")
-	}
-	return &named, nil
 }
 
 // latest reads the candidate's folder too: post-processors that are not chained all get the builder's artifact.

@@ -4,40 +4,40 @@ package postprocessor
 
 import (
 	"github.com/hashicorp/hcl/v2/hcldec"
-	"github.com/hpcimage/packer-plugin-hpc/validate"
+	"github.com/hpcimage/packer-plugin-hpc/validate/azure"
 	"github.com/zclconf/go-cty/cty"
 )
 
 // FlatValidateConfig is an auto-generated flat version of ValidateConfig.
 // Where the contents of a field with a `mapstructure:,squash` tag are bubbled up.
 type FlatValidateConfig struct {
-	PackerBuildName     *string             `mapstructure:"packer_build_name" cty:"packer_build_name" hcl:"packer_build_name"`
-	PackerBuilderType   *string             `mapstructure:"packer_builder_type" cty:"packer_builder_type" hcl:"packer_builder_type"`
-	PackerCoreVersion   *string             `mapstructure:"packer_core_version" cty:"packer_core_version" hcl:"packer_core_version"`
-	PackerDebug         *bool               `mapstructure:"packer_debug" cty:"packer_debug" hcl:"packer_debug"`
-	PackerForce         *bool               `mapstructure:"packer_force" cty:"packer_force" hcl:"packer_force"`
-	PackerOnError       *string             `mapstructure:"packer_on_error" cty:"packer_on_error" hcl:"packer_on_error"`
-	PackerUserVars      map[string]string   `mapstructure:"packer_user_variables" cty:"packer_user_variables" hcl:"packer_user_variables"`
-	PackerSensitiveVars []string            `mapstructure:"packer_sensitive_variables" cty:"packer_sensitive_variables" hcl:"packer_sensitive_variables"`
-	Candidate           *string             `mapstructure:"candidate" cty:"candidate" hcl:"candidate"`
-	Require             *string             `mapstructure:"require" cty:"require" hcl:"require"`
-	Profile             *string             `mapstructure:"profile" cty:"profile" hcl:"profile"`
-	BootTimeout         *string             `mapstructure:"boot_timeout" cty:"boot_timeout" hcl:"boot_timeout"`
-	ProbeTimeout        *string             `mapstructure:"probe_timeout" cty:"probe_timeout" hcl:"probe_timeout"`
-	CPUs                *int                `mapstructure:"cpus" cty:"cpus" hcl:"cpus"`
-	Memory              *int                `mapstructure:"memory" cty:"memory" hcl:"memory"`
-	Emulate             *bool               `mapstructure:"emulate" cty:"emulate" hcl:"emulate"`
-	PassThrough         []string            `mapstructure:"pass_through" cty:"pass_through" hcl:"pass_through"`
-	Reboot              *bool               `mapstructure:"reboot" cty:"reboot" hcl:"reboot"`
-	SecureBoot          *bool               `mapstructure:"secure_boot" cty:"secure_boot" hcl:"secure_boot"`
-	Certificate         *string             `mapstructure:"certificate" cty:"certificate" hcl:"certificate"`
-	Nodes               []string            `mapstructure:"nodes" cty:"nodes" hcl:"nodes"`
-	PeerHosts           []string            `mapstructure:"peer_hosts" cty:"peer_hosts" hcl:"peer_hosts"`
-	KeyFile             *string             `mapstructure:"ssh_key" cty:"ssh_key" hcl:"ssh_key"`
-	KnownHostsFile      *string             `mapstructure:"known_hosts" cty:"known_hosts" hcl:"known_hosts"`
-	Azure               *validate.FlatAzure `mapstructure:"azure" cty:"azure" hcl:"azure"`
-	JUnit               *string             `mapstructure:"junit" cty:"junit" hcl:"junit"`
-	HTML                *string             `mapstructure:"html" cty:"html" hcl:"html"`
+	PackerBuildName     *string           `mapstructure:"packer_build_name" cty:"packer_build_name" hcl:"packer_build_name"`
+	PackerBuilderType   *string           `mapstructure:"packer_builder_type" cty:"packer_builder_type" hcl:"packer_builder_type"`
+	PackerCoreVersion   *string           `mapstructure:"packer_core_version" cty:"packer_core_version" hcl:"packer_core_version"`
+	PackerDebug         *bool             `mapstructure:"packer_debug" cty:"packer_debug" hcl:"packer_debug"`
+	PackerForce         *bool             `mapstructure:"packer_force" cty:"packer_force" hcl:"packer_force"`
+	PackerOnError       *string           `mapstructure:"packer_on_error" cty:"packer_on_error" hcl:"packer_on_error"`
+	PackerUserVars      map[string]string `mapstructure:"packer_user_variables" cty:"packer_user_variables" hcl:"packer_user_variables"`
+	PackerSensitiveVars []string          `mapstructure:"packer_sensitive_variables" cty:"packer_sensitive_variables" hcl:"packer_sensitive_variables"`
+	Candidate           *string           `mapstructure:"candidate" cty:"candidate" hcl:"candidate"`
+	Require             *string           `mapstructure:"require" cty:"require" hcl:"require"`
+	Profile             *string           `mapstructure:"profile" cty:"profile" hcl:"profile"`
+	BootTimeout         *string           `mapstructure:"boot_timeout" cty:"boot_timeout" hcl:"boot_timeout"`
+	ProbeTimeout        *string           `mapstructure:"probe_timeout" cty:"probe_timeout" hcl:"probe_timeout"`
+	CPUs                *int              `mapstructure:"cpus" cty:"cpus" hcl:"cpus"`
+	Memory              *int              `mapstructure:"memory" cty:"memory" hcl:"memory"`
+	Emulate             *bool             `mapstructure:"emulate" cty:"emulate" hcl:"emulate"`
+	PassThrough         []string          `mapstructure:"pass_through" cty:"pass_through" hcl:"pass_through"`
+	Reboot              *bool             `mapstructure:"reboot" cty:"reboot" hcl:"reboot"`
+	SecureBoot          *bool             `mapstructure:"secure_boot" cty:"secure_boot" hcl:"secure_boot"`
+	Certificate         *string           `mapstructure:"certificate" cty:"certificate" hcl:"certificate"`
+	Nodes               []string          `mapstructure:"nodes" cty:"nodes" hcl:"nodes"`
+	PeerHosts           []string          `mapstructure:"peer_hosts" cty:"peer_hosts" hcl:"peer_hosts"`
+	KeyFile             *string           `mapstructure:"ssh_key" cty:"ssh_key" hcl:"ssh_key"`
+	KnownHostsFile      *string           `mapstructure:"known_hosts" cty:"known_hosts" hcl:"known_hosts"`
+	Azure               *azure.FlatTarget `mapstructure:"azure" cty:"azure" hcl:"azure"`
+	JUnit               *string           `mapstructure:"junit" cty:"junit" hcl:"junit"`
+	HTML                *string           `mapstructure:"html" cty:"html" hcl:"html"`
 }
 
 // FlatMapstructure returns a new FlatValidateConfig.
@@ -76,7 +76,7 @@ func (*FlatValidateConfig) HCL2Spec() map[string]hcldec.Spec {
 		"peer_hosts":                 &hcldec.AttrSpec{Name: "peer_hosts", Type: cty.List(cty.String), Required: false},
 		"ssh_key":                    &hcldec.AttrSpec{Name: "ssh_key", Type: cty.String, Required: false},
 		"known_hosts":                &hcldec.AttrSpec{Name: "known_hosts", Type: cty.String, Required: false},
-		"azure":                      &hcldec.BlockSpec{TypeName: "azure", Nested: hcldec.ObjectSpec((*validate.FlatAzure)(nil).HCL2Spec())},
+		"azure":                      &hcldec.BlockSpec{TypeName: "azure", Nested: hcldec.ObjectSpec((*azure.FlatTarget)(nil).HCL2Spec())},
 		"junit":                      &hcldec.AttrSpec{Name: "junit", Type: cty.String, Required: false},
 		"html":                       &hcldec.AttrSpec{Name: "html", Type: cty.String, Required: false},
 	}

@@ -31,6 +31,9 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/remotetest"
 	"github.com/hpcimage/packer-plugin-hpc/validate"
+	azurevms "github.com/hpcimage/packer-plugin-hpc/validate/azure"
+	"github.com/hpcimage/packer-plugin-hpc/validate/guest"
+	"github.com/hpcimage/packer-plugin-hpc/validate/nodes"
 )
 
 func TestDocumentedDefaultsOfValidate(t *testing.T) {
@@ -39,8 +42,8 @@ func TestDocumentedDefaultsOfValidate(t *testing.T) {
 	d.Want("require", "the target's highest level", o.Require, report.Booted)
 	d.Want("boot_timeout", "15m", o.BootTimeout, 15*time.Minute)
 	d.Want("probe_timeout", "30m", o.ProbeTimeout, 30*time.Minute)
-	d.Want("emulate", "false", o.Guest.Emulate, false)
-	d.Want("reboot", "false", o.Guest.Reboot, false)
+	d.Want("emulate", "false", o.Target.(guest.Target).Emulate, false)
+	d.Want("reboot", "false", o.Target.(guest.Target).Reboot, false)
 	d.Want("require", "", optionsOf(t, `pass_through = ["0000:17:00.0"]`).Require, report.GPU)
 	wantGuestDefaults(t, d)
 	wantNodeDefaults(t, d)
@@ -49,9 +52,9 @@ func TestDocumentedDefaultsOfValidate(t *testing.T) {
 
 func optionsOf(t *testing.T, body string) validate.Options {
 	t.Helper()
-	o, err := configure(t, &Validate{}, body).config.options().WithDefaults()
+	o, err := configure(t, &Validate{}, body).config.options()
 	must(t, err)
-	return o
+	return o.WithDefaults()
 }
 
 // wantGuestDefaults looks at what QEMU is started with.
@@ -136,7 +139,9 @@ func wantNodeDefaults(t *testing.T, d *componenttest.Defaults) {
 	me, err := user.Current()
 	must(t, err)
 	o := optionsOf(t, `nodes = ["node"]`)
-	d.Want("known_hosts", "`~/.ssh/known_hosts`", o.Nodes.KnownHostsFile, filepath.Join(me.HomeDir, ".ssh/known_hosts"))
+	target, err := o.Target.(nodes.Target).WithDefaults()
+	must(t, err)
+	d.Want("known_hosts", "`~/.ssh/known_hosts`", target.KnownHostsFile, filepath.Join(me.HomeDir, ".ssh/known_hosts"))
 	d.Want("require", "", o.Require, report.GPU)
 
 	key, keyFile := remotetest.NewKey(t)
@@ -150,7 +155,7 @@ func wantNodeDefaults(t *testing.T, d *componenttest.Defaults) {
 
 	c := candidatetest.New(t)
 	var commands sync.Map
-	var nodes []string
+	var addresses []string
 	known := ""
 	for _, host := range []string{"127.0.0.2", "127.0.0.3"} {
 		hostKey, _ := remotetest.NewKey(t)
@@ -159,11 +164,11 @@ func wantNodeDefaults(t *testing.T, d *componenttest.Defaults) {
 				commands.Store(host, strings.Fields(rest)[0])
 			}
 		}), hostKey)
-		nodes = append(nodes, serve(t, "tcp", host+":0", node.Serve))
-		known += knownhosts.Line(nodes[len(nodes)-1:], hostKey.PublicKey()) + "\n"
+		addresses = append(addresses, serve(t, "tcp", host+":0", node.Serve))
+		known += knownhosts.Line(addresses[len(addresses)-1:], hostKey.PublicKey()) + "\n"
 	}
 	must(t, os.WriteFile("known", []byte(known), 0o644))
-	d.Want("ssh_key", "the SSH agent", runBlock(t, &Validate{}, fmt.Sprintf("nodes = [%q, %q]\nknown_hosts = \"known\"", nodes[0], nodes[1]), c), nil)
+	d.Want("ssh_key", "the SSH agent", runBlock(t, &Validate{}, fmt.Sprintf("nodes = [%q, %q]\nknown_hosts = \"known\"", addresses[0], addresses[1]), c), nil)
 	peer, _ := commands.Load("127.0.0.2")
 	d.Want("peer_hosts", "the nodes' hosts", peer, "127.0.0.3")
 	d.Want("require", "", lastReport(t, c).Require, report.Fabric)
@@ -201,11 +206,11 @@ func vms(s *armtest.Server, more string) string {
 }
 
 func wantAzureDefaults(t *testing.T, d *componenttest.Defaults, home string) {
-	a := optionsOf(t, "azure {\n"+sshFrom+"}").Azure
+	a := optionsOf(t, "azure {\n"+sshFrom+"}").Target.(*azurevms.Target).WithDefaults()
 	d.WantSettings(home, a.Settings)
 	d.Want("max_attempts", "3:", a.MaxAttempts, 3)
 	d.Want("max_gpu_vms", "2 at once, and 120 in all", []int{a.MaxGPUVMs, a.MaxGPUMinutes}, []int{2, 120})
-	d.Want("vm_size", "`Standard_D4s_v6` for NVMe", optionsOf(t, "azure {\n"+sshFrom+"disk_controller_type = \"NVMe\"\n}").Azure.VMSize, "Standard_D4s_v6")
+	d.Want("vm_size", "`Standard_D4s_v6` for NVMe", optionsOf(t, "azure {\n"+sshFrom+"disk_controller_type = \"NVMe\"\n}").Target.(*azurevms.Target).WithDefaults().VMSize, "Standard_D4s_v6")
 
 	s, c := inGallery(t)
 	var places []string

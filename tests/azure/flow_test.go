@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpcimage/packer-plugin-hpc/publish"
+	azuregallery "github.com/hpcimage/packer-plugin-hpc/publish/azure"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/armtest"
 )
 
@@ -142,14 +142,14 @@ func TestSubscription(t *testing.T) {
 	} else {
 		vars = append(vars, fmt.Sprintf("gpu_vm_sizes=[%q]", *gpuSize))
 	}
-	var first []publish.GalleryVersion
+	var first []azuregallery.Version
 	for _, route := range []string{"vm", "disk"} {
 		sh.want(0, "is latest", "packer", packerBuild("templates/azure", append(vars, "route="+route)...)...)
 		if first == nil {
 			must(t, json.Unmarshal([]byte(sh.want(0, "", hpcimage, "rollback", "--azure", *gallery, "--list", "--json")), &first))
 		}
 	}
-	latest := first[slices.IndexFunc(first, func(v publish.GalleryVersion) bool { return v.Latest })].Version
+	latest := first[slices.IndexFunc(first, func(v azuregallery.Version) bool { return v.Latest })].Version
 	sh.want(0, latest+" is latest", hpcimage, "rollback", "--azure", *gallery, "--to", latest)
 	sh.want(0, "There is nothing to remove", hpcimage, "sweep", "--azure", "--abandoned")
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
@@ -61,4 +62,37 @@ func Passing(level report.Level) []report.Check {
 // Report is what a target would give that shows the level.
 func Report(c candidate.Candidate, target string, level report.Level) report.Report {
 	return report.Judge(c.Subject(target), expect.Requirements(), Passing(level), level)
+}
+
+// Live is what a probe on a healthy machine gives for the level.
+func Live(level report.Level) []report.Check { return Without(Passing(level), report.CheckSealed) }
+
+// Without drops the check with this ID.
+func Without(checks []report.Check, id string) []report.Check {
+	return slices.DeleteFunc(checks, func(c report.Check) bool { return c.ID == id })
+}
+
+// Find gives the check with this ID, and ends the test if there is none.
+func Find(t testing.TB, r report.Report, id string) report.Check {
+	t.Helper()
+	i := slices.IndexFunc(r.Checks, func(c report.Check) bool { return c.ID == id })
+	if i < 0 {
+		t.Fatalf("no check %s in:\n%s", id, r.Summary())
+	}
+	return r.Checks[i]
+}
+
+// Try stores a run on a target that shows the level, with more checks.
+func Try(t *testing.T, c *candidate.Candidate, target string, level report.Level, more ...report.Check) {
+	r := Report(*c, target, level)
+	r.Checks = append(r.Checks, more...)
+	c.Add(r)
+	if err := c.Save(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Failure is a failed check that no level requires.
+func Failure(fault report.Fault) report.Check {
+	return report.Check{ID: "other", Status: report.Fail, Fault: fault, Cause: string(fault) + "-broke"}
 }

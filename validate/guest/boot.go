@@ -1,0 +1,77 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/slots"
+	"github.com/hpcimage/packer-plugin-hpc/validate"
+	"github.com/hpcimage/packer-plugin-hpc/validate/guest/qemu"
+)
+
+// try gives a second try to an emulated guest that failed after one of its own time limits ran out, since a busy
+// host can cause that in a sound image. The second guest's clock ignores the host's load, and its word is final.
+func (p plan) try(ctx context.Context, gate validate.Gate) (validate.Evidence, error) {
+	release, err := slots.Take(ctx, func() { p.progress("waiting for a free core") })
+	if err != nil {
+		return validate.Evidence{}, err
+	}
+	defer release()
+	for spec := p.spec; ; spec.OwnClock = true {
+		running, err := qemu.Start(ctx, spec)
+		if err != nil {
+			return validate.Evidence{}, err
+		}
+		found, err := p.examine(ctx, gate, running)
+		running.Stop()
+		if err != nil || running.KVM || spec.OwnClock || !blamesATimeOut(found, validate.ReadConsole(spec.Console)) {
+			return found, err
+		}
+		p.progress("something timed out in the guest, which a busy host can cause; trying again with a clock that waits for the host")
+	}
+}
+
+// systemdTimeOut is in systemd's words, on the console or in a journal that evidence quotes.
+var systemdTimeOut = regexp.MustCompile(`Timed out waiting for device|Failed with result '(timeout|watchdog)'`)
+
+func blamesATimeOut(found validate.Evidence, c validate.Console) bool {
+	return slices.ContainsFunc(found.Failures(), func(check report.Check) bool {
+		return systemdTimeOut.MatchString(check.Evidence) || check.Name() == validate.BootID && slices.ContainsFunc(c.Lines, systemdTimeOut.MatchString)
+	})
+}
+
+func (p plan) examine(outer context.Context, gate validate.Gate, running *qemu.Guest) (validate.Evidence, error) {
+	ctx, cancel := running.While(outer)
+	defer cancel()
+	m := validate.Machine{
+		Name: "the guest", User: qemu.User, Connect: running.Connect, How: "with an emulated CPU", Console: p.spec.Console,
+		Explain: func(_ context.Context, err error) (report.Check, error) {
+			return bootFailure(err, validate.ReadConsole(p.spec.Console)), nil
+		},
+	}
+	if running.KVM {
+		m.How = "with KVM"
+	}
+	if p.spec.StandIn != nil {
+		m.Inspect = checkRehearsal
+	}
+	p.setup.Machines = []validate.Machine{m}
+	found, err := gate.Examine(ctx, p.setup)
+	// What went wrong in the guest says nothing about the image if the host or the user ended it.
+	if cause := context.Cause(ctx); outer.Err() != nil || errors.Is(cause, qemu.ErrHost) {
+		return validate.Evidence{}, cause
+	}
+	return found, err
+}
+
+func bootFailure(err error, c validate.Console) report.Check {
+	if _, dead := c.DeadEnd(); !dead && errors.Is(err, qemu.ErrPoweredOff) {
+		return validate.ImageFault(validate.BootID, "guest-powered-off", "the guest powered itself off while starting"+c.Tail(),
+			"look on the console for what asked for it")
+	}
+	return validate.BootFailure(err, c, time.Now())
+}
