@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
@@ -133,6 +134,11 @@ func TestFaults(t *testing.T) {
 
 	for _, f := range faults {
 		t.Run(f.name, func(t *testing.T) {
+			// A hang runs before the others and alone, under the load at which its patience was measured.
+			hangs := strings.HasPrefix(f.causes, "boot-hung")
+			if !hangs {
+				t.Parallel()
+			}
 			c, spoiled := copyOf(t, untouched), image.spoil(t, f.script)
 			var found []report.Check
 			switch {
@@ -145,7 +151,7 @@ func TestFaults(t *testing.T) {
 					c.Certificate = nil
 				}
 				flags := []string{fmt.Sprint("--reboot=", f.stage == inSecondBoot)}
-				if strings.HasPrefix(f.causes, "boot-hung") {
+				if hangs {
 					flags = append(flags, "--boot-timeout", patience.String())
 				}
 				found = validate(t, c, flags...).Checks
@@ -154,21 +160,27 @@ func TestFaults(t *testing.T) {
 				c.Inspection, found = spoiled.inspection, spoiled.inspection
 			}
 			must(t, c.Save())
-			allowed := strings.Fields(f.causes)
-			for _, check := range found {
-				if check.Status != report.Fail {
-					continue
-				}
-				first, _, _ := strings.Cut(check.Evidence, "\n")
-				t.Logf("%s: %s: %s", check.Cause, check.ID, first)
-				if !slices.Contains(allowed, check.Cause) || check.Fault != report.Image {
-					t.Errorf("a wrong cause: %+v", check)
-				}
-			}
-			hpcimage(t, "publish", "--require", "booted", c.Dir, published).want(t, exit.Image, "cause: "+allowed[0]+" (image)")
+			wantRefused(t, c, found, f.causes, published)
 			if contentOf(published) != before {
 				t.Error("the published image has changed")
 			}
 		})
 	}
+}
+
+// wantRefused expects no failure but for these causes, and publishing to name the first.
+func wantRefused(t *testing.T, c candidate.Candidate, found []report.Check, causes, published string) {
+	t.Helper()
+	allowed := strings.Fields(causes)
+	for _, check := range found {
+		if check.Status != report.Fail {
+			continue
+		}
+		first, _, _ := strings.Cut(check.Evidence, "\n")
+		t.Logf("%s: %s: %s", check.Cause, check.ID, first)
+		if !slices.Contains(allowed, check.Cause) || check.Fault != report.Image {
+			t.Errorf("a wrong cause: %+v", check)
+		}
+	}
+	hpcimage(t, "publish", "--require", "booted", c.Dir, published).want(t, exit.Image, "cause: "+allowed[0]+" (image)")
 }

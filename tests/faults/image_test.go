@@ -69,7 +69,7 @@ const enter = `
 	mkdir "$dir/changes" "$dir/work" "$root"
 	mount -t overlay overlay -o "lowerdir=$tree,upperdir=$dir/changes,workdir=$dir/work,userxattr" "$root"
 	for d in tmp var/tmp run; do mount -t tmpfs tmpfs "$root/$d"; done
-	mkdir "$root/run/parts"; cp "$parts"/*.pem "$root/run/parts"
+	mkdir "$root/run/parts"; [ ! -d "$parts" ] || cp "$parts"/*.pem "$root/run/parts"
 	mount -t proc proc "$root/proc"; mount --rbind /dev "$root/dev"
 	chroot "$root" env -i PATH=/usr/sbin:/usr/bin sh -ec "$(cat)" >&2
 	for d in tmp var/tmp run proc dev; do umount -l "$root/$d"; done

@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,8 +16,19 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/remotetest"
+	gate "github.com/hpcimage/packer-plugin-hpc/validate"
+	"github.com/hpcimage/packer-plugin-hpc/validate/guest"
 	"github.com/hpcimage/packer-plugin-hpc/validate/guest/qemu"
 )
+
+// becomeNode lets a key in, makes an RDMA device once the cable has its address, and prints the host's key.
+const becomeNode = `
+	sudo -n systemctl is-system-running --wait >&2 || true
+	echo "$0" >>~/.ssh/authorized_keys
+	sudo -n modprobe rdma_rxe
+	sudo -n rdma link add rxe0 type rxe netdev "$1"
+	sudo -n udevadm settle
+	sudo -n cat /etc/ssh/ssh_host_ed25519_key.pub`
 
 // TestGuestsAsNodes has the SSH validator check two machines that really run the candidate. They have Soft-RoCE on
 // a cable between them and no GPU, so everything must pass and the level must still be booted.
@@ -27,28 +39,28 @@ func TestGuestsAsNodes(t *testing.T) {
 	ends, err := qemu.NewLink()
 	must(t, err)
 	args := []string{"validate", "--json", c.Dir, "--ssh-key", keyFile, "--known-hosts", dir + "/known"}
-	// The stack checks that peermem has registered, which it can do only where the driver finds a device.
-	nvSwitch := &qemu.StandIn{Vendor: 0x10de, Device: 0xfffe, Class: 0x0680}
+	ctx, cancel := context.WithTimeout(t.Context(), 2*gate.DefaultBootTimeout)
+	defer cancel()
 	var guests []*qemu.Guest
 	for _, end := range ends {
 		address := end.Address.Addr().String()
-		guest, err := qemu.Start(t.Context(), qemu.Spec{
-			Disk: c.DiskPath(), Format: c.Disk.Format, Console: filepath.Join(dir, address), Link: end, CPUs: 1, StandIn: nvSwitch,
+		g, err := qemu.Start(ctx, qemu.Spec{
+			Disk: c.DiskPath(), Format: c.Disk.Format, Console: filepath.Join(dir, address), Link: end, CPUs: 1,
+			// The stack checks that peermem has registered, which it can do only where the driver finds a device.
+			StandIn: &guest.NVSwitch,
 		})
 		must(t, err)
-		defer guest.Stop()
-		guests, args = append(guests, guest), append(args, "--node", qemu.User+"@"+guest.Address, "--peer-host", address)
+		defer g.Stop()
+		guests, args = append(guests, g), append(args, "--node", qemu.User+"@"+g.Address, "--peer-host", address)
 	}
 	var known string
-	for _, guest := range guests {
-		login, err := guest.Connect(t.Context())
+	for _, g := range guests {
+		login, err := g.Connect(ctx)
 		must(t, err)
 		defer login.Close()
-		text, err := login.Output(t.Context(), "sh", "-ec",
-			`echo "$0" >>.ssh/authorized_keys; sudo rdma link add rxe0 type rxe netdev "$1"; cat /etc/ssh/ssh_host_ed25519_key.pub`,
-			string(ssh.MarshalAuthorizedKey(key.PublicKey())), qemu.LinkInterface)
+		text, err := login.Output(ctx, "sh", "-ec", becomeNode, string(ssh.MarshalAuthorizedKey(key.PublicKey())), qemu.LinkInterface)
 		must(t, err)
-		known += knownhosts.Normalize(guest.Address) + " " + text + "\n"
+		known += knownhosts.Normalize(g.Address) + " " + text + "\n"
 	}
 	must(t, os.WriteFile(dir+"/known", []byte(known), 0o644))
 
@@ -57,7 +69,6 @@ func TestGuestsAsNodes(t *testing.T) {
 	crossed := slices.DeleteFunc(slices.Clone(r.Checks), func(c report.Check) bool {
 		return !strings.HasPrefix(c.ID, report.CheckFabric) || c.Status != report.Pass
 	})
-	t.Logf("%+v", crossed)
 	if both.status != exit.Incomplete || r.Level != report.Booted || len(crossed) != 2 {
 		t.Errorf("status %d:\n%s", both.status, r.Summary())
 	}

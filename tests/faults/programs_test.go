@@ -39,7 +39,7 @@ func load(t testing.TB, dir string) candidate.Candidate {
 // copyOf gives a candidate a folder of its own, where it has been tried nowhere.
 func copyOf(t testing.TB, c candidate.Candidate) candidate.Candidate {
 	original := c.DiskPath()
-	c.Dir, c.Reports = t.TempDir(), nil
+	c.Dir, c.Reports, c.Earlier = t.TempDir(), nil, nil
 	must(t, os.Symlink(original, c.DiskPath()))
 	return c
 }
