@@ -16,7 +16,7 @@ func overruleCommand() *cobra.Command {
 		Short: "Let a candidate be published although a check has blamed it",
 		Long: "Let a candidate be published although a check has blamed it. The failure and the reason are published with the image.\n\n" +
 			"Overruling is no pass: a check that the level needs still has to pass in the target's latest run.",
-		Example: "  hpcimage overrule output/candidates/debian-13 units --reason 'gpu1 had lost its NFS server'",
+		Example: "  hpcimage overrule output/candidates/debian-13 units --reason nfs-was-down-on-gpu1",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := candidate.Load(args[0])

@@ -15,6 +15,8 @@ import (
 
 const folderVariable, candidateVariable = "HPCIMAGE_TEST_FOLDER", "HPCIMAGE_TEST_CANDIDATE"
 
+const kill, full = "signal=KILL", "error=ENOSPC"
+
 // changeFolder is the process that the faults strike. It publishes a candidate, or without one rolls back.
 func changeFolder(t *testing.T, f Folder, dir string) {
 	// strace counts each thread's calls.
@@ -32,8 +34,13 @@ func changeFolder(t *testing.T, f Folder, dir string) {
 // strike has the nth use of a system call meet the fault, and reports whether there were that many.
 func strike(t *testing.T, f Folder, dir, call, fault string, n int) bool {
 	log := filepath.Join(t.TempDir(), "calls")
-	cmd := exec.Command("strace", "-f", "-o", log, "-e", "trace="+call, "-e", fmt.Sprintf("inject=%s:%s:when=%d", call, fault, n),
-		os.Args[0], "-test.run=^TestAKillOrAFullDiskAtEachStep$")
+	follow := []string{"-f"}
+	if fault == full {
+		// This stops the process at that call alone, which is quicker, and sends no signal.
+		follow = append(follow, "--seccomp-bpf")
+	}
+	cmd := exec.Command("strace", append(follow, "-o", log, "-e", "trace="+call, "-e", fmt.Sprintf("inject=%s:%s:when=%d", call, fault, n),
+		os.Args[0], "-test.run=^TestAKillOrAFullDiskAtEachStep$")...)
 	cmd.Env = append(os.Environ(), folderVariable+"="+string(f), candidateVariable+"="+dir)
 	out, err := cmd.CombinedOutput()
 	calls, _ := os.ReadFile(log)
@@ -61,7 +68,6 @@ func TestAKillOrAFullDiskAtEachStep(t *testing.T) {
 		changeFolder(t, Folder(dir), os.Getenv(candidateVariable))
 		return
 	}
-	const kill, full = "signal=KILL", "error=ENOSPC"
 	first, second, third := booted(t), booted(t), booted(t)
 	for name, c := range map[string]struct {
 		dir, build string

@@ -29,7 +29,7 @@ func New(t testing.TB) candidate.Candidate {
 	if err != nil {
 		t.Fatal(err)
 	}
-	image := make([]byte, 1<<20)
+	image := make([]byte, 64<<10)
 	copy(image, m.BuildID)
 	c := candidate.Candidate{
 		Schema: candidate.Schema, BuildID: m.BuildID, Dir: filepath.Join(t.TempDir(), `it's a, "candidate"`), RawManifest: raw,

@@ -1,0 +1,75 @@
+package validate
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/remote"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/candidatetest"
+	"github.com/hpcimage/packer-plugin-hpc/tests/standin/remotetest"
+)
+
+// scripted is a target with one machine: an SSH server here, on which a restart only changes the boot's id.
+type scripted struct {
+	Target
+	setup Setup
+}
+
+func (scripted) Check(report.Level) error { return nil }
+func (scripted) Highest() report.Level    { return report.Booted }
+
+func (s scripted) Plan(_ context.Context, job *Job) ([]Site, error) {
+	try := func(ctx context.Context, gate Gate) (Evidence, error) { return gate.Examine(ctx, s.setup) }
+	return []Site{{Name: "scripted", Require: job.Require, Try: try}}, nil
+}
+
+// validateTwoBoots has the probe find these checks in the second boot.
+func validateTwoBoots(t *testing.T, second []report.Check) (r report.Report, progress []string) {
+	root := t.TempDir()
+	put(t, root+"/boot", "1")
+	put(t, root+"/bin/sudo", "#!/bin/sh\nshift; exec \"$@\"\n")
+	put(t, root+"/bin/systemctl", "#!/bin/sh\n[ $1 != reboot ] || echo 2 >\"$ROOT/boot\"\necho running\n")
+	put(t, root+"/bin/cat", "#!/bin/sh\nexec /bin/cat \"$ROOT/boot\"\n")
+	for i, checks := range [][]report.Check{candidatetest.Live(report.Booted), second} {
+		data, err := json.Marshal(report.Report{Schema: report.Schema, Verdict: report.Passed, Checks: checks})
+		must(t, err)
+		put(t, fmt.Sprint(root, "/report", i+1), string(data))
+	}
+	key, _ := remotetest.NewKey(t)
+	server := remotetest.Start(t, key, "PATH="+root+"/bin:"+os.Getenv("PATH"), "ROOT="+root)
+	m := Machine{
+		User: fmt.Sprint(os.Getuid()), How: "here",
+		Connect: func(ctx context.Context) (*remote.Machine, error) {
+			return remote.Dial(ctx, server.Address, &ssh.ClientConfig{Auth: []ssh.AuthMethod{ssh.PublicKeys(key)}, HostKeyCallback: ssh.FixedHostKey(server.HostKey)})
+		},
+		Explain: func(_ context.Context, err error) (report.Check, error) { return report.Check{}, err },
+	}
+	_, r, err := Candidate(t.Context(), candidatetest.New(t), Options{
+		Target:   scripted{setup: Setup{Machines: []Machine{m}, Reboot: true, Root: root}},
+		Probe:    []byte("#!/bin/sh\n/bin/cat \"$ROOT/report$(cat)\"\n"),
+		Progress: func(line string) { progress = append(progress, strings.TrimRight(line, " 0123456789s")) },
+	})
+	must(t, err)
+	return r, progress
+}
+
+func TestASecondBootMustShowEverythingAgain(t *testing.T) {
+	r, progress := validateTwoBoots(t, candidatetest.Live(report.Booted))
+	must(t, r.Err())
+	candidatetest.Find(t, r, "boot/@second-boot")
+	want := []string{"booting here", "booting here took", "running the probe took", "rebooting here", "rebooting here took", "running the probe took"}
+	if !slices.Equal(progress, want) {
+		t.Errorf("the progress was %q", progress)
+	}
+	if r, _ = validateTwoBoots(t, candidatetest.Without(candidatetest.Live(report.Booted), report.CheckUnits)); r.Verdict != report.Incomplete {
+		t.Error(r.Summary())
+	}
+}
