@@ -126,7 +126,7 @@ func (c *checkFlags) read() (err error) {
 		}
 	}
 	if c.profile != "" {
-		if c.probe.Profile, err = transfer.LoadProfile(c.profile); err != nil {
+		if c.probe.Profile, err = manifest.ReadProfile(c.profile); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer"
 )
@@ -32,7 +33,7 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			if profile != "" {
-				if o.Profile, err = transfer.LoadProfile(profile); err != nil {
+				if o.Profile, err = manifest.ReadProfile(profile); err != nil {
 					return err
 				}
 			}

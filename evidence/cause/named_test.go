@@ -108,8 +108,11 @@ func namedInGo(t *testing.T, dir string) names {
 			}
 		}
 		byPlace := func(to ast.Expr, values []ast.Expr) {
-			if i, ok := places[owner{filepath.Dir(name), nameOf(to)}]; ok && i < len(values) {
-				add(values[i])
+			_, imported := to.(*ast.SelectorExpr)
+			for of, i := range places {
+				if of.name == nameOf(to) && (imported && ast.IsExported(of.name) || of.dir == filepath.Dir(name)) && i < len(values) {
+					add(values[i])
+				}
 			}
 		}
 		for node := range ast.Preorder(file) {

@@ -47,7 +47,7 @@ func TestGuestsAsNodes(t *testing.T) {
 		g, err := qemu.Start(ctx, qemu.Spec{
 			Disk: c.DiskPath(), Format: c.Disk.Format, Console: filepath.Join(dir, address), Link: end, CPUs: 1,
 			// The stack checks that peermem has registered, which it can do only where the driver finds a device.
-			StandIn: &guest.NVSwitch,
+			Placeholder: &guest.NVSwitch,
 		})
 		must(t, err)
 		defer g.Stop()

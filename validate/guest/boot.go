@@ -56,7 +56,7 @@ func (p plan) examine(outer context.Context, gate validate.Gate, running *qemu.G
 	if running.KVM {
 		m.How = "with KVM"
 	}
-	if p.spec.StandIn != nil {
+	if p.spec.Placeholder != nil {
 		m.Inspect = checkRehearsal
 	}
 	p.setup.Machines = []validate.Machine{m}

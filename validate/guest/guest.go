@@ -99,7 +99,7 @@ func (t Target) decide(job *validate.Job) (plan, error) {
 	if len(t.PassThrough) > 0 {
 		p.spec.MemoryMiB = cmp.Or(t.MemoryMiB, 16<<10) // CUDA and NCCL do not fit into the usual guest
 	} else if c == nil || validate.NeedsRehearsal(job.Manifest) {
-		p.spec.StandIn = &NVSwitch
+		p.spec.Placeholder = &NVSwitch
 	}
 	if t.CertificateFile != "" {
 		certificate, err := readCertificate(t.CertificateFile)

@@ -38,11 +38,11 @@ func TestOnlyAFailureByTimeOutEarnsASecondTry(t *testing.T) {
 	}
 }
 
-func TestStandInNeverMeetsRealHardware(t *testing.T) {
+func TestPlaceholderNeverMeetsRealHardware(t *testing.T) {
 	for _, devices := range [][]string{nil, {"17:00.0"}} {
 		p, err := Target{PassThrough: devices}.decide(&validate.Job{})
-		if must(t, err); (p.spec.StandIn == nil) != (devices != nil) {
-			t.Errorf("with %q passed through: %+v", devices, p.spec.StandIn)
+		if must(t, err); (p.spec.Placeholder == nil) != (devices != nil) {
+			t.Errorf("with %q passed through: %+v", devices, p.spec.Placeholder)
 		}
 	}
 }

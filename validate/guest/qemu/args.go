@@ -21,12 +21,12 @@ func (p plan) args() []string {
 	if p.SecureBoot {
 		machine = "q35,sata=off,smbus=off,smm=on"
 	}
-	if p.SecureBoot || p.StandIn != nil {
+	if p.SecureBoot || p.Placeholder != nil {
 		// Only system management mode may write to the flash. Else the kernel could undo Secure Boot, and the chip would
-		// take writes to the stand-in for commands. Firmware without that mode keeps its variables in memory.
+		// take writes to the placeholder for commands. Firmware without that mode keeps its variables in memory.
 		args = append(args, "-global", "driver=cfi.pflash01,property=secure,value=on")
 	}
-	if p.StandIn != nil {
+	if p.Placeholder != nil {
 		args = append(args, "-acpitable", "sig=SSDT,rev=2,oem_id=HPCIMG,oem_table_id=STANDIN,data="+tableName)
 	}
 	if p.kvm {

@@ -37,7 +37,7 @@ func findFirmware(root string, secureBoot bool) (firmware, error) {
 	return firmware{}, errors.New("the UEFI firmware /" + known[0].code + " is missing\nInstall the package ovmf.")
 }
 
-// writeFlash writes the guest's own flash chip, which holds its variables and its stand-in.
+// writeFlash writes the guest's own flash chip, which holds its variables and its placeholder.
 func (p plan) writeFlash(work string) error {
 	flash, err := os.ReadFile(p.firmware.vars)
 	if err != nil {
@@ -46,13 +46,13 @@ func (p plan) writeFlash(work string) error {
 	if err := enrol(flash, p.OwnerKeys); err != nil {
 		return fmt.Errorf("enrolling the certificate in %s: %w", p.firmware.vars, err)
 	}
-	if p.StandIn != nil {
+	if p.Placeholder != nil {
 		code, err := os.Stat(p.firmware.code)
 		if err != nil {
 			return err
 		}
 		// The code ends at 4 GiB with this chip right below it, so what is put in front moves nothing.
-		flash = slices.Concat(p.StandIn.bus(), flash)
+		flash = slices.Concat(p.Placeholder.bus(), flash)
 		table := segmentTable(uint32(1<<32 - code.Size() - int64(len(flash))))
 		if err := os.WriteFile(filepath.Join(work, tableName), table, 0o600); err != nil {
 			return err

@@ -10,9 +10,9 @@ import (
 	"testing"
 )
 
-func TestStandInLiesWhereItsTableSays(t *testing.T) {
+func TestPlaceholderLiesWhereItsTableSays(t *testing.T) {
 	for _, secureBoot := range []bool{false, true} {
-		p, err := decide(Spec{SecureBoot: secureBoot, StandIn: &StandIn{Vendor: 0x10de, Device: 0xfffe, Class: 0x0680}}, "/")
+		p, err := decide(Spec{SecureBoot: secureBoot, Placeholder: &Placeholder{Vendor: 0x10de, Device: 0xfffe, Class: 0x0680}}, "/")
 		must(t, err)
 		work := t.TempDir()
 		must(t, p.writeFlash(work))

@@ -37,8 +37,8 @@ type Spec struct {
 	// SecureBoot has the firmware enforce it. OwnerKeys are DER certificates that this guest alone trusts as well.
 	SecureBoot bool
 	OwnerKeys  [][]byte
-	// StandIn adds a PCI function that has only IDs.
-	StandIn *StandIn
+	// Placeholder adds a PCI function that has only IDs.
+	Placeholder *Placeholder
 	// PassThrough lists host PCI functions, such as "0000:17:00.0", that are bound to vfio-pci.
 	PassThrough []string
 	// Devices are further values for QEMU's -device.

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
@@ -87,7 +88,7 @@ func TestProfile(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			o := machine{nics: 2}.options(t, report.CheckDMABuf)
 			var err error
-			o.Profile, err = LoadProfile(writeFile(t, c.json))
+			o.Profile, err = manifest.ReadProfile(writeFile(t, c.json))
 			must(t, err)
 			run(t, o).want(c.id, c.status, c.cause)
 		})
@@ -96,7 +97,7 @@ func TestProfile(t *testing.T) {
 
 func TestBadProfilesAreUsageErrors(t *testing.T) {
 	for _, text := range []string{``, `{"gpu": 8}`, `{"gpus": -1}`, `{"link_layer": "ib"}`, `{"pairs": [{"gpu": "gpu0"}]}`} {
-		if _, err := LoadProfile(writeFile(t, text)); exit.Of(err) != exit.Usage {
+		if _, err := manifest.ReadProfile(writeFile(t, text)); exit.Of(err) != exit.Usage {
 			t.Errorf("%s: got %v", text, err)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/transfer/internal/child"
@@ -77,7 +78,7 @@ func withOwnProfile(o Options) (Options, error) {
 		return o, nil
 	}
 	var err error
-	if o.Profile, err = LoadProfile(filepath.Join(o.root, sizeProfile)); errors.Is(err, fs.ErrNotExist) {
+	if o.Profile, err = manifest.ReadProfile(filepath.Join(o.root, sizeProfile)); errors.Is(err, fs.ErrNotExist) {
 		return o, nil
 	}
 	return o, err

@@ -6,20 +6,20 @@ import (
 	"slices"
 )
 
-// StandIn is a PCI function that consists of its IDs and nothing else: no memory, no interrupt, no register that
+// Placeholder is a PCI function that consists of its IDs and nothing else: no memory, no interrupt, no register that
 // takes a write.
 //
 // QEMU has no device whose vendor can be chosen. But a PCI segment's configuration space is only memory at an address
 // that ACPI names, so the guest is told of a second segment, which lies in a spare MiB of the firmware's flash. That
 // needs nothing from the image, and is there before the kernel starts.
-type StandIn struct {
+type Placeholder struct {
 	Vendor, Device uint16
 	// Class is the base class and the subclass.
 	Class uint16
 }
 
-// StandInAddress is where the guest finds the stand-in.
-const StandInAddress = "0001:00:00.0"
+// PlaceholderAddress is where the guest finds the placeholder.
+const PlaceholderAddress = "0001:00:00.0"
 
 // busSize is the configuration space of one bus, of which each function has functionSize.
 const (
@@ -30,7 +30,7 @@ const (
 var le = binary.LittleEndian
 
 // bus is a configuration space in which only the first function answers.
-func (s StandIn) bus() []byte {
+func (s Placeholder) bus() []byte {
 	const redHat, qemuSubsystem = 0x1af4, 0x1100 // as on QEMU's own devices, so that lspci tells what it is
 	space := bytes.Repeat([]byte{0xff}, busSize)
 	clear(space[:functionSize])
