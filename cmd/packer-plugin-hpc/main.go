@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/packer-plugin-sdk/plugin"
 	sdkversion "github.com/hashicorp/packer-plugin-sdk/version"
@@ -20,11 +21,11 @@ import (
 
 func main() {
 	// This has to come before the handshake with Packer, since it restarts the process.
-	if slices.Equal(os.Args[1:], []string{"start", "builder", "local"}) {
+	if startsLocalBuilder(os.Args[1:]) {
 		namespace.Enter()
 	}
 	set := plugin.NewSet()
-	set.SetVersion(sdkversion.InitializePluginVersion(version.Version, ""))
+	set.SetVersion(sdkversion.NewPluginVersion(version.Version, "", ""))
 	set.RegisterBuilder("local", new(local.Builder))
 	set.RegisterBuilder("azure", new(azure.Builder))
 	set.RegisterProvisioner("stack", new(packer.Stack))
@@ -37,4 +38,10 @@ func main() {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+}
+
+// startsLocalBuilder passes over flags, such as the --protobuf that newer Packers add.
+func startsLocalBuilder(args []string) bool {
+	words := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
+	return slices.Equal(words, []string{"start", "builder", "local"})
 }
