@@ -1,11 +1,9 @@
-package component
+package builder
 
 import (
 	"context"
 	"errors"
 	"regexp"
-
-	"github.com/hashicorp/packer-plugin-sdk/multistep"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
@@ -24,12 +22,11 @@ func blame(err error) exit.Status {
 	return exit.Of(err)
 }
 
-// Failure is why Packer's runner has halted a build.
-func Failure(ctx context.Context, state multistep.StateBag) error {
-	err, failed := state.Get("error").(error)
-	if !failed || ctx.Err() != nil {
+// Failure is why a build has ended without a candidate. err is what its Runner has returned.
+func Failure(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil {
 		return errCancelled
 	}
-	// Our own steps give their errors a status, so this is one of the template's provisioners.
+	// A stage gives its error a status, so one without comes from the template's provisioners.
 	return exit.With(exit.Image, err)
 }

@@ -1,4 +1,4 @@
-package component
+package builder
 
 import (
 	"cmp"
@@ -9,8 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
+	"time"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
@@ -31,8 +30,8 @@ func OutputDirectory(named string, plan recipes.Plan) (string, error) {
 
 // Output is a build's result. The folder is filled under another name, so an earlier candidate stays until this one is whole.
 type Output struct {
-	Dir   string
-	Force bool
+	Options
+	Dir string
 	// Log lies beside the folder until the build has succeeded, so that it outlives a failure.
 	Log *os.File
 	// Kept is the only sign of success, since a cancelled provisioner halts a build without leaving an error.
@@ -61,6 +60,19 @@ func (o *Output) Claim() error {
 	return nil
 }
 
+// Timed adds work to the timeline.
+func (o *Output) Timed(name string, work func() error) error {
+	start := time.Now()
+	err := work()
+	o.timeline = append(o.timeline, candidate.StepSince(name, start))
+	return err
+}
+
+// Timing makes a stage's work appear in the timeline.
+func (o *Output) Timing(name string, work func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error { return o.Timed(name, func() error { return work(ctx) }) }
+}
+
 // WithLog points to the whole output from an error that shows only its end.
 func (o *Output) WithLog(err error) error {
 	if err == nil {
@@ -70,14 +82,16 @@ func (o *Output) WithLog(err error) error {
 }
 
 // Keep gives the candidate its folder and the timeline, and puts it in the earlier one's place.
-func (o *Output) Keep(ctx context.Context, c *candidate.Candidate, say func(string)) (err error) {
+func (o *Output) Keep(ctx context.Context, c *candidate.Candidate) (err error) {
 	c.Dir, c.Timeline = o.Dir, o.timeline
 	// A copy, since the log has to outlive a failure from here on too.
 	log, err := os.ReadFile(o.Log.Name())
 	if err = cmp.Or(err, atomicfile.Write(o.Staged(candidate.LogName), log)); err != nil {
 		return err
 	}
-	waiting := func() { say("Waiting until the earlier candidate is no longer being validated, uploaded or published") }
+	waiting := func() {
+		o.Progress.Say("Waiting until the earlier candidate is no longer being validated, uploaded or published")
+	}
 	if *c, err = o.folder.Commit(ctx, *c, waiting); err != nil {
 		return err
 	}
@@ -93,7 +107,7 @@ func (o *Output) RecordFailure(plan recipes.Plan, err error) error {
 	// Packer's own filter of secrets does not reach this file, so it gets only the line that names the failure.
 	line, _, _ := strings.Cut(err.Error(), "\n")
 	return candidate.Failure{
-		Stack: manifest.Stack{Name: plan.Stack, Vars: plan.Vars}, Error: packersdk.LogSecretFilter.FilterString(line),
+		Stack: manifest.Stack{Name: plan.Stack, Vars: plan.Vars}, Error: o.Redact(line),
 		Status: blame(err), Timeline: o.timeline,
 	}.Save(o.Dir)
 }

@@ -1,16 +1,13 @@
-package component
+package builder
 
 import (
 	"context"
 	"errors"
 	"net"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
-
-	"github.com/hashicorp/packer-plugin-sdk/multistep"
-	"github.com/hashicorp/packer-plugin-sdk/multistep/commonsteps"
-	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
@@ -20,7 +17,7 @@ import (
 func TestAnEarlierCandidateStaysUntilTheNewOneIsWhole(t *testing.T) {
 	dir := t.TempDir() + "/out"
 	build := func(id string, force, succeed bool) error {
-		o, rival := Output{Dir: dir, Force: force}, Output{Dir: dir, Force: true}
+		o, rival := Output{Dir: dir, Options: Options{Force: force}}, Output{Dir: dir, Options: Options{Force: true}}
 		if err := o.Claim(); err != nil {
 			return err
 		}
@@ -31,7 +28,7 @@ func TestAnEarlierCandidateStaysUntilTheNewOneIsWhole(t *testing.T) {
 		if !succeed {
 			return nil
 		}
-		return o.Keep(t.Context(), &candidate.Candidate{Schema: candidate.Schema, BuildID: id, RawManifest: []byte(`{"schema":1}`)}, func(string) {})
+		return o.Keep(t.Context(), &candidate.Candidate{Schema: candidate.Schema, BuildID: id, RawManifest: []byte(`{"schema":1}`)})
 	}
 	for _, c := range []struct {
 		id, want                string
@@ -48,8 +45,7 @@ func TestAnEarlierCandidateStaysUntilTheNewOneIsWhole(t *testing.T) {
 }
 
 func TestAFailuresRecordHoldsNoSecret(t *testing.T) {
-	o := Output{Dir: t.TempDir() + "/out"}
-	packersdk.LogSecretFilter.Set("s3cret")
+	o := Output{Dir: t.TempDir() + "/out", Options: Options{Redact: strings.NewReplacer("s3cret", "<sensitive>").Replace}}
 	if err := errors.Join(o.Claim(), o.Close(), o.RecordFailure(recipes.Plan{}, errors.New("s3cret was refused\nand a command printed more"))); err != nil {
 		t.Fatal(err)
 	}
@@ -59,26 +55,19 @@ func TestAFailuresRecordHoldsNoSecret(t *testing.T) {
 }
 
 func TestAFailedBuildBlamesWhoIsAtFault(t *testing.T) {
-	fail := func(err error) multistep.Step {
-		return new(Output).Step("", func(context.Context) error { return err }, nil)
-	}
-	provisioner := &commonsteps.StepProvision{}
+	fail := func(err error) error { return Stage{Work: func(context.Context) error { return err }}.Run(t.Context()) }
 	for name, test := range map[string]struct {
-		step multistep.Step
+		err  error
 		want exit.Status
 	}{
 		"a recipe":      {fail(exit.With(exit.Image, errors.New("it does not compile"))), exit.Image},
-		"a provisioner": {provisioner, exit.Image},
+		"a provisioner": {errors.New("exit status 1"), exit.Image},
 		"a lost mirror": {fail(&net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}), exit.Host},
 		"a full disk":   {fail(exit.With(exit.Image, errors.New("it does not compile:\ncc1: fatal error: closing nv.o: No space left on device"))), exit.Host},
 		"Ctrl-C":        {fail(nil), exit.Incomplete},
 	} {
-		state := new(multistep.BasicStateBag)
-		state.Put("ui", packersdk.TestUi(t))
-		state.Put("hook", &packersdk.MockHook{RunFunc: func(context.Context) error { return errors.New("exit status 1") }})
-		test.step.Run(t.Context(), state)
-		o := Output{Dir: t.TempDir() + "/out"}
-		if err := errors.Join(o.Claim(), o.Close(), o.RecordFailure(recipes.Plan{}, Failure(t.Context(), state))); err != nil {
+		o := Output{Dir: t.TempDir() + "/out", Options: Options{Redact: strings.Clone}}
+		if err := errors.Join(o.Claim(), o.Close(), o.RecordFailure(recipes.Plan{}, Failure(t.Context(), test.err))); err != nil {
 			t.Fatal(err)
 		}
 		if f, err := candidate.LoadFailure(o.Dir + candidate.FailureSuffix); f.Status != test.want {

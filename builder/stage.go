@@ -1,51 +1,61 @@
-package component
+// Package builder holds what the builders have in common: their stages, the output folder, and who is to blame for a failure.
+package builder
 
 import (
 	"context"
-	"time"
 
-	"github.com/hashicorp/packer-plugin-sdk/multistep"
-
-	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
+	"github.com/hpcimage/packer-plugin-hpc/internal/progress"
 )
 
-// Step fits typed functions to the SDK's runner.
-type Step struct {
-	run     func(context.Context) error
-	cleanUp func()
+// Name names a stage.
+type Name string
+
+// The stages. Each builder has some of them.
+const (
+	Start  Name = "start"
+	Check  Name = "check"
+	Lock   Name = "lock"
+	Launch Name = "launch"
+	Apply  Name = "apply"
+	Open   Name = "open"
+	// Provision stands for the template's own provisioners. The Runner does its work.
+	Provision Name = "provision"
+	Recall    Name = "recall"
+	Finish    Name = "finish"
+	Seal      Name = "seal"
+	Inspect   Name = "inspect"
+	Disk      Name = "disk"
+	Capture   Name = "capture"
+	Keep      Name = "keep"
+)
+
+// Stage is a part of a build, after which the user can pause. One that has failed can be run again.
+type Stage struct {
+	Name Name
+	Work func(context.Context) error
+	// CleanUp may be nil.
+	CleanUp func()
 }
 
-// Step makes a step that appears in the timeline under its name, if it has one.
-func (o *Output) Step(name string, run func(context.Context) error, cleanUp func()) Step {
-	if name == "" {
-		return Step{run, cleanUp}
+// Run does the work. A failure that blames nobody is the host's.
+func (s Stage) Run(ctx context.Context) error {
+	if err := s.Work(ctx); err != nil {
+		return exit.With(exit.Host, err)
 	}
-	return Step{func(ctx context.Context) error { return o.Timed(name, func() error { return run(ctx) }) }, cleanUp}
+	return nil
 }
 
-// Timed adds work to the timeline.
-func (o *Output) Timed(name string, work func() error) error {
-	start := time.Now()
-	err := work()
-	o.timeline = append(o.timeline, candidate.StepSince(name, start))
-	return err
+// Runner runs stages in order until one fails, and then cleans up backwards, unless the user wants to look at what is left.
+type Runner interface {
+	// Run returns the last failure. A cancelled build may have none.
+	Run(context.Context, []Stage) error
 }
 
-// Run implements the SDK's Step.
-func (s Step) Run(ctx context.Context, state multistep.StateBag) multistep.StepAction {
-	if err := s.run(ctx); err != nil {
-		if ctx.Err() == nil {
-			state.Put("error", exit.With(exit.Host, err))
-		}
-		return multistep.ActionHalt
-	}
-	return multistep.ActionContinue
-}
-
-// Cleanup implements the SDK's Step.
-func (s Step) Cleanup(multistep.StateBag) {
-	if s.cleanUp != nil {
-		s.cleanUp()
-	}
+// Options are what the command line decides.
+type Options struct {
+	Force, Debug bool
+	Progress     *progress.Reporter
+	// Redact takes the template's secrets out of a text.
+	Redact func(string) string
 }

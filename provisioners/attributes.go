@@ -1,13 +1,10 @@
-// Package component holds what the builders and provisioners have in common on Packer's side.
-package component
+package provisioners
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"strings"
-
-	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
 	"github.com/hpcimage/packer-plugin-hpc/lock/mirror"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
@@ -38,8 +35,6 @@ func LoadKey(key, certificate, password string) (*signing.Key, error) {
 		return nil, errors.New("signing_key and signing_certificate go together: set both")
 	case strings.Contains(key, "PRIVATE KEY"):
 		return nil, errors.New("signing_key holds a key itself: give the path of its file")
-	case password != "":
-		packersdk.LogSecretFilter.Set(password)
 	}
 	loaded, err := signing.Load(context.Background(), key, certificate, password)
 	if err != nil {

@@ -21,8 +21,7 @@ type Outcome struct {
 }
 
 // Converge brings a running machine to a plan, and does only what its record and its packages lack.
-// say names each step.
-func (p Provisioner) Converge(ctx context.Context, pinned lock.Pinned, say func(string)) (o Outcome, err error) {
+func (p Provisioner) Converge(ctx context.Context, pinned lock.Pinned) (o Outcome, err error) {
 	plan, m := pinned.Plan, managerOf(p.OS)
 	if err := p.do(ctx, checkOS(plan.OS)); err != nil {
 		return o, err
@@ -57,16 +56,18 @@ func (p Provisioner) Converge(ctx context.Context, pinned lock.Pinned, say func(
 	if err := p.writeRecord(ctx, old); err != nil {
 		return o, err
 	}
-	if err := p.do(ctx, slices.Concat(m.quiet(), old.undo(goal, emptied))...); err != nil {
-		return o, err
-	}
-	old.Paths, old.Unpacked, old.Modules, old.Services = goal.Paths, goal.Unpacked, goal.Modules, goal.Services
-	if err := p.changePackages(ctx, pinned.Variant, old, goal, len(lacking) > 0); err != nil {
+	err = p.Progress.Step("Bringing the packages to the lock", func() error {
+		if err := p.do(ctx, slices.Concat(m.quiet(), old.undo(goal, emptied))...); err != nil {
+			return err
+		}
+		old.Paths, old.Unpacked, old.Modules, old.Services = goal.Paths, goal.Unpacked, goal.Modules, goal.Services
+		return p.changePackages(ctx, pinned.Variant, old, goal, len(lacking) > 0)
+	})
+	if err != nil {
 		return o, err
 	}
 	for _, s := range todo {
-		say("Applying " + s.Name)
-		if err := p.Apply(ctx, s); err != nil {
+		if err := p.Progress.Step("Applying "+s.Name, func() error { return p.Apply(ctx, s) }); err != nil {
 			return o, err
 		}
 		o.Applied, old.Steps[s.Name] = append(o.Applied, s.Name), goal.Steps[s.Name]
@@ -83,7 +84,7 @@ func (p Provisioner) Converge(ctx context.Context, pinned lock.Pinned, say func(
 		{Title: "Updating the boot menu", Run: m.updateMenu(kernel, goal.KernelArgs, without(old.KernelArgs, goal.KernelArgs))},
 		{Run: []string{"sh", "-ec", RelabelScript}},
 	})
-	if err := p.do(ctx, finish...); err != nil {
+	if err := p.Progress.Step("Preparing the boot", func() error { return p.do(ctx, finish...) }); err != nil {
 		return o, err
 	}
 	return o, p.writeRecord(ctx, goal)

@@ -12,6 +12,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/download"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
+	"github.com/hpcimage/packer-plugin-hpc/internal/progress"
 	"github.com/hpcimage/packer-plugin-hpc/internal/redact"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/machinetest"
@@ -55,12 +56,12 @@ func (b *bench) prepare(bodies map[string]string) (Provisioner, lock.Pinned) {
 	if err != nil {
 		b.t.Fatal(err)
 	}
-	return Provisioner{Machine: b.Machine, OS: pinned.Plan.OS, Companions: pinned.Companions, Fetch: pinned.Fetch, Say: say, Log: io.Discard}, pinned
+	return Provisioner{Machine: b.Machine, OS: pinned.Plan.OS, Companions: pinned.Companions, Fetch: pinned.Fetch, Progress: &progress.Reporter{Show: say, Trace: say}, Log: io.Discard}, pinned
 }
 
 func (b *bench) converge(p Provisioner, pinned lock.Pinned) string {
 	b.t.Helper()
-	outcome, err := p.Converge(b.t.Context(), pinned, p.Say)
+	outcome, err := p.Converge(b.t.Context(), pinned)
 	if err != nil {
 		b.t.Fatal(err)
 	}
@@ -187,7 +188,7 @@ func TestARunThatFailedGoesOnWhereItStopped(t *testing.T) {
 		"a": `shell "count" { script = "echo ran >>/etc/runs" }`,
 		"b": `shell "picky" { script = "echo it lacks a file; test -e /etc/mended" }`,
 	})
-	_, err := p.Converge(t.Context(), pinned, p.Say)
+	_, err := p.Converge(t.Context(), pinned)
 	wantError(t, err, "recipe b", "it lacks a file")
 	b.Sh(t, "touch /etc/mended")
 	equal(t, "the second run", b.converge(p, pinned), "b, settings")
@@ -236,7 +237,7 @@ func TestAnotherOSIsRefusedBeforeAnythingChanges(t *testing.T) {
 	b := newBench(t, "apt")
 	b.Sh(t, "sed -i s/1.5/15/ /etc/os-release")
 	p, pinned := b.prepare(nil)
-	_, err := p.Converge(t.Context(), pinned, p.Say)
+	_, err := p.Converge(t.Context(), pinned)
 	wantError(t, err, "the stack is for test-1, and this system is test-15")
 	equal(t, "the record", b.Read(recordPath), "")
 }

@@ -50,7 +50,7 @@ func TestDKMSShowsTheFirstErrorTakesAPatchAndBuildsAgainOnlyForAChange(t *testin
 				return map[string]string{"demo": fmt.Sprintf(demo, version, word, needs)}
 			}
 			p, pinned := b.prepare(prepare("first", "not there"))
-			_, err := p.Converge(t.Context(), pinned, p.Say)
+			_, err := p.Converge(t.Context(), pinned)
 			wantError(t, err, "recipe demo: demo 1.7 does not build for kernel 6.1.0-9", "demo.c:2:14: error: expected expression", "int broken = ;", "dkms_patch")
 			if err != nil && strings.Contains(err.Error(), "899") {
 				t.Errorf("the error drowns in the log:\n%v", err)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
+	"github.com/hpcimage/packer-plugin-hpc/internal/progress"
 	"github.com/hpcimage/packer-plugin-hpc/internal/shell"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
@@ -31,16 +32,13 @@ type Provisioner struct {
 	// Companions is set for a system that was there before the stack. It finds what has to move with the locked packages.
 	Companions func(context.Context, map[string]lock.Installed) ([]lock.File, error)
 	// Fetch returns the host's path of a verified copy of a locked file.
-	Fetch func(context.Context, lock.File) (string, error)
-	// Say shows progress, and Log takes the output of every command.
-	Say func(string)
+	Fetch    func(context.Context, lock.File) (string, error)
+	Progress *progress.Reporter
+	// Log takes the output of every command.
 	Log io.Writer
 }
 
-const (
-	shownLines = 15
-	heartbeat  = 30 * time.Second
-)
+const shownLines = 15
 
 // run logs a command's output and returns its standard output. An error holds the output's end.
 func (p Provisioner) run(ctx context.Context, stdin io.Reader, argv ...string) (string, error) {
@@ -63,24 +61,17 @@ func tail(text string) string {
 	return strings.Join(lines[max(0, len(lines)-shownLines):], "\n")
 }
 
-// during shows a title, and keeps showing it while the work lasts.
+// during names the work while it lasts, and after it has failed.
 func (p Provisioner) during(title string, work func() error) error {
 	if title == "" {
 		return work()
 	}
-	p.Say(title)
-	result := make(chan error, 1)
-	go func() { result <- work() }()
-	ticker := time.NewTicker(heartbeat)
-	defer ticker.Stop()
-	for start := time.Now(); ; {
-		select {
-		case err := <-result:
-			return err
-		case <-ticker.C:
-			p.Say(fmt.Sprintf("%s (%s so far)", title, time.Since(start).Round(time.Second)))
-		}
+	p.Progress.Doing(title)
+	err := work()
+	if err == nil {
+		p.Progress.Doing("")
 	}
+	return err
 }
 
 // extract streams a tar archive into a folder. The machine's own tar unpacks it,

@@ -38,7 +38,7 @@ func (p Provisioner) leaveKeysToNodes(ctx context.Context, keys []manifest.NodeK
 		if now == "" || key.Script != "" && key.Made != "" && now != key.Made {
 			continue
 		}
-		p.Say("Removing " + strings.Join(key.Paths, " and ") + ", so that each node makes its own. To keep a file, name it in the stack's secrets.")
+		p.Progress.Say("Removing " + strings.Join(key.Paths, " and ") + ", so that each node makes its own. To keep a file, name it in the stack's secrets.")
 		actions := []Action{{Run: append([]string{"rm", "-f", "--"}, key.Paths...)}}
 		if key.Script != "" {
 			actions = append(actions, Action{Write: firstBootFiles(key)})

@@ -2,7 +2,6 @@ package provisioners
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
+	"github.com/hpcimage/packer-plugin-hpc/internal/progress"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
@@ -91,7 +91,7 @@ func (p Provisioner) install(ctx context.Context, in Install) error {
 		return err
 	}
 	if files := missing(in.Files, installed); len(files) > 0 {
-		if err := p.during(fmt.Sprintf("Installing %d packages", len(files)), func() error { return p.installFiles(ctx, files, installed) }); err != nil {
+		if err := p.during("Installing "+progress.Count(len(files), "package"), func() error { return p.installFiles(ctx, files, installed) }); err != nil {
 			return err
 		}
 	}
@@ -131,7 +131,7 @@ func (p Provisioner) installFiles(ctx context.Context, files []lock.File, instal
 			return err
 		}
 		gone := slices.DeleteFunc(slices.Sorted(maps.Keys(installed)), func(name string) bool { return now[name].Version != "" })
-		p.Say("Removed, since they do not go with the locked packages: " + strings.Join(gone, ", "))
+		p.Progress.Say("Removed, since they do not go with the locked packages: " + strings.Join(gone, ", "))
 	}
 	_, err = p.run(ctx, nil, "rm", "-r", staging)
 	return err

@@ -27,9 +27,9 @@ func (p Provisioner) WriteSources(ctx context.Context, pinned lock.Pinned) error
 		}
 		switch address, err := pinned.Mirrors.Address(ctx, r.Name); {
 		case err != nil:
-			p.Say("The image gets no package source for " + r.Name + ", since no mirror is set for it and this host knows of none")
+			p.Progress.Say("The image gets no package source for " + r.Name + ", since no mirror is set for it and this host knows of none")
 		case strings.HasPrefix(address, "file:"):
-			p.Say("The image gets no package source for " + r.Name + ", whose mirror is a folder of this host")
+			p.Progress.Say("The image gets no package source for " + r.Name + ", whose mirror is a folder of this host")
 		default:
 			addresses[r.Name] = redact.Secrets(address)
 			files = append(files, sourceFiles(r, addresses[r.Name])...)

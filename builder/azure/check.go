@@ -12,11 +12,11 @@ import (
 )
 
 // check reads what does not depend on the lock, so that a wrong login or size costs no resolving.
-func (b *build) check(ctx context.Context) (err error) {
+func (b *Build) check(ctx context.Context) (err error) {
 	if err := b.output.Claim(); err != nil {
 		return err
 	}
-	if b.client, err = azure.Connect(b.Settings, b.Gallery.Subscription, b.ui.Say); err != nil {
+	if b.client, err = azure.Connect(b.Settings, b.Gallery.Subscription, b.Progress.Say); err != nil {
 		return err
 	}
 	b.client.Reclaim(ctx)
@@ -38,18 +38,18 @@ func (b *build) check(ctx context.Context) (err error) {
 }
 
 // lock settles every input, and checks the rest. Nothing has been created when it returns.
-func (b *build) lock(ctx context.Context) (err error) {
-	request := lock.Request{Stack: b.stack, Vars: b.StackVars, Mirrors: b.Mirror, Store: b.cache.Downloads(), Say: b.ui.Say}
-	if b.pinned, err = b.pin(ctx, request); err != nil {
+func (b *Build) lock(ctx context.Context) (err error) {
+	request := lock.Request{Stack: b.stack, Vars: b.StackVars, Mirrors: b.Mirror, Store: b.Cache.Downloads(), Say: b.Progress.Say}
+	if b.pinned, err = b.Pin(ctx, request); err != nil {
 		return err
 	}
 	for _, note := range b.pinned.Plan.Notes {
-		b.ui.Say("Note: " + note)
+		b.Progress.Say("Note: " + note)
 	}
 	if b.order.Source, err = b.base(ctx, request); err != nil {
 		return err
 	}
-	if b.slot, err = b.client.Slot(ctx, b.Destination, b.order.Source.Plan, b.PackerForce); err != nil {
+	if b.slot, err = b.client.Slot(ctx, b.Destination, b.order.Source.Plan, b.Force); err != nil {
 		return err
 	}
 	// Secure Boot stays off, since the modules are signed only at the end.
@@ -59,7 +59,7 @@ func (b *build) lock(ctx context.Context) (err error) {
 }
 
 // base finds the exact image to start from. Where the template names no version, the lock does.
-func (b *build) base(ctx context.Context, request lock.Request) (azure.Source, error) {
+func (b *Build) base(ctx context.Context, request lock.Request) (azure.Source, error) {
 	pin := func(name, version string, newest func() (string, error)) (_ string, err error) {
 		if version == "" {
 			version, err = b.pinned.BaseImage(ctx, request, "azure:"+name, newest)
@@ -102,7 +102,7 @@ func (b *build) base(ctx context.Context, request lock.Request) (azure.Source, e
 	return definition.Source(number), b.orRenew(err)
 }
 
-func (b *build) orRenew(err error) error {
+func (b *Build) orRenew(err error) error {
 	if errors.Is(err, azure.ErrNotFound) && b.ImageVersion+b.BaseGallery.ImageVersion == "" {
 		return fmt.Errorf("%w\nThe lock names that version. To take the newest, run: %s", err, b.pinned.Renew)
 	}

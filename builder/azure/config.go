@@ -1,5 +1,3 @@
-//go:generate go tool packer-sdc mapstructure-to-hcl2 -type Config
-
 package azure
 
 import (
@@ -8,23 +6,20 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hashicorp/packer-plugin-sdk/common"
-	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
-
+	"github.com/hpcimage/packer-plugin-hpc/builder"
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/cache"
 	"github.com/hpcimage/packer-plugin-hpc/cloud/azure"
-	"github.com/hpcimage/packer-plugin-hpc/plugin/component"
-	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
-	"github.com/hpcimage/packer-plugin-hpc/recipes"
+	"github.com/hpcimage/packer-plugin-hpc/lock"
+	"github.com/hpcimage/packer-plugin-hpc/provisioners"
+	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
 )
 
 // Config is the body of a source "hpc-azure" block. docs/azure.md describes the attributes.
 type Config struct {
-	common.PackerConfig `mapstructure:",squash"`
-	azure.Settings      `mapstructure:",squash"`
-	azure.Workspace     `mapstructure:",squash"`
-	azure.Network       `mapstructure:",squash"`
-	azure.Destination   `mapstructure:",squash"`
+	azure.Settings    `mapstructure:",squash"`
+	azure.Workspace   `mapstructure:",squash"`
+	azure.Network     `mapstructure:",squash"`
+	azure.Destination `mapstructure:",squash"`
 
 	Stack           string            `mapstructure:"stack" required:"true"`
 	StackVars       map[string]string `mapstructure:"stack_vars"`
@@ -49,32 +44,27 @@ type Config struct {
 	SigningKey         string `mapstructure:"signing_key"`
 	SigningKeyPassword string `mapstructure:"signing_key_password"`
 	SigningCertificate string `mapstructure:"signing_certificate"`
-
-	stack *recipes.Stack
-	plan  recipes.Plan
-	cache cache.Dir
-	key   *signing.Key
 }
 
-// prepare fills in the defaults, and reports every mistake. It calls nobody.
-func (c *Config) prepare() (err error) {
-	packersdk.LogSecretFilter.Set(c.Secrets()...)
+// New fills in the defaults, and reports every mistake. It calls nobody. With an error, the build is good only for its plan's warnings.
+func New(config Config) (b *Build, err error) {
+	b = &Build{Config: config, Pin: lock.Pin, NewEngine: func(s live.Session) Engine { return s }}
 	var stackErr, cacheErr, keyErr error
-	c.stack, c.plan, stackErr = component.LoadStack(c.Stack, c.StackVars, c.Mirror)
-	c.cache, cacheErr = cache.Find(c.CacheDirectory)
-	c.key, keyErr = component.LoadKey(c.SigningKey, c.SigningCertificate, c.SigningKeyPassword)
-	c.VMSize = cmp.Or(c.VMSize, "Standard_D8s_v5")
-	c.BootTimeout, c.BuildTimeout = cmp.Or(c.BootTimeout, 15*time.Minute), cmp.Or(c.BuildTimeout, 4*time.Hour)
+	b.stack, b.Plan, stackErr = provisioners.LoadStack(b.Stack, b.StackVars, b.Mirror)
+	b.Cache, cacheErr = cache.Find(b.CacheDirectory)
+	b.key, keyErr = provisioners.LoadKey(b.SigningKey, b.SigningCertificate, b.SigningKeyPassword)
+	b.VMSize = cmp.Or(b.VMSize, "Standard_D8s_v5")
+	b.BootTimeout, b.BuildTimeout = cmp.Or(b.BootTimeout, 15*time.Minute), cmp.Or(b.BuildTimeout, 4*time.Hour)
 	var rangeErr error
-	if c.BootTimeout < 0 || c.BuildTimeout < 0 || c.OSDiskSizeGB < 0 || c.OSDiskSizeGB > 2040 {
+	if b.BootTimeout < 0 || b.BuildTimeout < 0 || b.OSDiskSizeGB < 0 || b.OSDiskSizeGB > 2040 {
 		rangeErr = errors.New("time limits cannot be negative, and os_disk_size_gb can be up to 2040")
 	}
-	if err := errors.Join(stackErr, cacheErr, rangeErr, c.checkBase(), keyErr, c.Settings.Check(), c.Workspace.Check(),
-		c.Network.Check(), c.Destination.Check(), azure.CheckController(c.DiskControllerType)); err != nil {
-		return err
+	if err := errors.Join(stackErr, cacheErr, rangeErr, b.checkBase(), keyErr, b.Settings.Check(), b.Workspace.Check(),
+		b.Network.Check(), b.Destination.Check(), azure.CheckController(b.DiskControllerType)); err != nil {
+		return b, err
 	}
-	c.OutputDirectory, err = component.OutputDirectory(c.OutputDirectory, c.plan)
-	return err
+	b.OutputDirectory, err = builder.OutputDirectory(b.OutputDirectory, b.Plan)
+	return b, err
 }
 
 func (c *Config) checkBase() error {

@@ -6,25 +6,33 @@ import (
 	"fmt"
 
 	"github.com/google/uuid"
-	"github.com/hashicorp/packer-plugin-sdk/multistep"
-	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
+	"github.com/hpcimage/packer-plugin-hpc/builder"
+	"github.com/hpcimage/packer-plugin-hpc/builder/local/cache"
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/tree"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
-	"github.com/hpcimage/packer-plugin-hpc/plugin/component"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners"
+	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
+	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
 
-// build is what the steps hand each other.
-type build struct {
+// Build is one build: its checked settings, and what its stages hand each other.
+type Build struct {
 	Config
-	ui    packersdk.Ui
-	state multistep.StateBag
+	builder.Options
+	Plan  recipes.Plan
+	Cache cache.Dir
+	// DiskBytes is zero if the disk is to fit the tree.
+	DiskBytes int64
 
-	output    *component.Output
+	stack  *recipes.Stack
+	key    *signing.Key
+	runner Runner
+
+	output    *builder.Output
 	tree      *tree.Tree
 	pinned    lock.Pinned
 	root      string
@@ -36,7 +44,7 @@ type build struct {
 	reused   bool
 }
 
-func (b *build) start(ctx context.Context) (err error) {
+func (b *Build) start(ctx context.Context) (err error) {
 	b.cleanUp()
 	id := uuid.New()
 	b.candidate = candidate.Candidate{Schema: candidate.Schema, BuildID: id.String(), Dir: b.OutputDirectory}
@@ -45,44 +53,44 @@ func (b *build) start(ctx context.Context) (err error) {
 	if err := b.output.Claim(); err != nil {
 		return err
 	}
-	options := tree.Options{Cache: b.cache, NoCache: b.NoCache, Say: b.ui.Say, Note: b.ui.Message, Log: b.output.Log}
+	options := tree.Options{Cache: b.Cache, NoCache: b.NoCache, Progress: b.Progress, Log: b.output.Log}
 	b.tree, err = tree.Start(ctx, options, disk.Tools())
 	return err
 }
 
-func (b *build) cleanUp() {
+func (b *Build) cleanUp() {
 	var err error
 	if b.tree != nil {
 		err = b.tree.Close()
 	}
 	if err = errors.Join(err, b.output.Close()); err != nil {
-		b.ui.Error(fmt.Sprintf("Cleaning up: %v", err))
+		b.Progress.Say(fmt.Sprintf("Cleaning up: %v", err))
 	}
 	b.tree = nil
 }
 
 // sayWhatIsLeft is for -on-error=abort, which skips the clean-up.
-func (b *build) sayWhatIsLeft() {
+func (b *Build) sayWhatIsLeft() {
 	if b.tree != nil {
-		b.ui.Say(fmt.Sprintf("The failed step's changes are left in %s. The next build removes them.", b.tree.Layers.Scratch()))
+		b.Progress.Say(fmt.Sprintf("The failed step's changes are left in %s. The next build removes them.", b.tree.Layers.Scratch()))
 	}
 }
 
-func (b *build) lock(ctx context.Context) (err error) {
-	b.pinned, err = lock.Pin(ctx, lock.Request{Stack: b.stack, Vars: b.StackVars, Mirrors: b.Mirror, Store: b.cache.Downloads(), Say: b.ui.Say})
+func (b *Build) lock(ctx context.Context) (err error) {
+	b.pinned, err = lock.Pin(ctx, lock.Request{Stack: b.stack, Vars: b.StackVars, Mirrors: b.Mirror, Store: b.Cache.Downloads(), Say: b.Progress.Say})
 	if err != nil {
 		return err
 	}
 	b.boot.OS, b.boot.Arch, b.boot.Kernel = b.pinned.Plan.OS, b.pinned.Plan.Machine(), b.pinned.Variant.Kernel
 	for _, note := range b.pinned.Plan.Notes {
-		b.ui.Say("Note: " + note)
+		b.Progress.Say("Note: " + note)
 	}
 	for _, name := range b.pinned.Variant.Absent {
-		b.ui.Say("Note: the image will lack " + name + ", which is optional and was not on offer when the lock was made.")
+		b.Progress.Say("Note: the image will lack " + name + ", which is optional and was not on offer when the lock was made.")
 	}
 	return nil
 }
 
-func (b *build) apply(ctx context.Context) error {
+func (b *Build) apply(ctx context.Context) error {
 	return b.output.WithLog(b.tree.Apply(ctx, b.pinned, provisioners.Steps(b.pinned.Plan, b.pinned.Variant), b.output.Timed))
 }

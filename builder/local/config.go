@@ -1,25 +1,18 @@
-//go:generate go tool packer-sdc mapstructure-to-hcl2 -type Config
-
 package local
 
 import (
 	"errors"
 	"fmt"
 
-	"github.com/hashicorp/packer-plugin-sdk/common"
-
+	"github.com/hpcimage/packer-plugin-hpc/builder"
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/cache"
 	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/size"
-	"github.com/hpcimage/packer-plugin-hpc/plugin/component"
-	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
-	"github.com/hpcimage/packer-plugin-hpc/recipes"
+	"github.com/hpcimage/packer-plugin-hpc/provisioners"
 )
 
 // Config is the body of a source "hpc-local" block. docs/builder-local.md describes the attributes.
 type Config struct {
-	common.PackerConfig `mapstructure:",squash"`
-
 	Stack           string            `mapstructure:"stack" required:"true"`
 	StackVars       map[string]string `mapstructure:"stack_vars"`
 	Mirror          map[string]string `mapstructure:"mirror"`
@@ -32,34 +25,29 @@ type Config struct {
 	SigningKey         string `mapstructure:"signing_key"`
 	SigningKeyPassword string `mapstructure:"signing_key_password"`
 	SigningCertificate string `mapstructure:"signing_certificate"`
-
-	stack    *recipes.Stack
-	plan     recipes.Plan
-	diskSize int64
-	cache    cache.Dir
-	key      *signing.Key
 }
 
-// prepare fills in the defaults, and reports every mistake.
-func (c *Config) prepare() (err error) {
+// New fills in the defaults, and reports every mistake. With an error, the build is good only for its plan's warnings.
+func New(config Config) (b *Build, err error) {
+	b = &Build{Config: config}
 	var stackErr, formatErr, sizeErr, cacheErr, keyErr error
-	c.stack, c.plan, stackErr = component.LoadStack(c.Stack, c.StackVars, c.Mirror)
-	if c.Format == "" {
-		c.Format = diskfile.QCOW2
+	b.stack, b.Plan, stackErr = provisioners.LoadStack(b.Stack, b.StackVars, b.Mirror)
+	if b.Format == "" {
+		b.Format = diskfile.QCOW2
 	}
-	if c.Format != diskfile.QCOW2 && c.Format != diskfile.Raw {
-		formatErr = fmt.Errorf("format is %q, and can be qcow2 or raw", c.Format)
+	if b.Format != diskfile.QCOW2 && b.Format != diskfile.Raw {
+		formatErr = fmt.Errorf("format is %q, and can be qcow2 or raw", b.Format)
 	}
-	if c.DiskSize != "" {
-		if c.diskSize, sizeErr = size.Parse(c.DiskSize); sizeErr != nil {
+	if b.DiskSize != "" {
+		if b.DiskBytes, sizeErr = size.Parse(b.DiskSize); sizeErr != nil {
 			sizeErr = fmt.Errorf("disk_size: %w", sizeErr)
 		}
 	}
-	c.cache, cacheErr = cache.Find(c.CacheDirectory)
-	c.key, keyErr = component.LoadKey(c.SigningKey, c.SigningCertificate, c.SigningKeyPassword)
+	b.Cache, cacheErr = cache.Find(b.CacheDirectory)
+	b.key, keyErr = provisioners.LoadKey(b.SigningKey, b.SigningCertificate, b.SigningKeyPassword)
 	if err := errors.Join(stackErr, formatErr, sizeErr, cacheErr, keyErr); err != nil {
-		return err
+		return b, err
 	}
-	c.OutputDirectory, err = component.OutputDirectory(c.OutputDirectory, c.plan)
-	return err
+	b.OutputDirectory, err = builder.OutputDirectory(b.OutputDirectory, b.Plan)
+	return b, err
 }

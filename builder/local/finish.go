@@ -13,7 +13,6 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
-	"github.com/hpcimage/packer-plugin-hpc/plugin/communicator"
 )
 
 // The host may know its mirrors only from /etc/hosts, so the user's provisioners borrow those lines.
@@ -24,7 +23,7 @@ const (
 )
 
 // open hands the tree to the user's provisioners.
-func (b *build) open(ctx context.Context) (err error) {
+func (b *Build) open(ctx context.Context) (err error) {
 	if b.root, err = b.tree.Layers.Open(); err != nil {
 		return err
 	}
@@ -48,16 +47,15 @@ func (b *build) open(ctx context.Context) (err error) {
 	if err := p.Machine.Run(ctx, []string{"sh", "-ec", borrowHosts, hostsMark}, bytes.NewReader(hosts), p.Log, p.Log); err != nil {
 		return b.output.WithLog(err)
 	}
-	if b.PackerDebug {
-		b.ui.Say(fmt.Sprintf("To look around in the tree: nsenter --target %d --mount chroot %s", os.Getpid(), b.root))
+	if b.Debug {
+		b.Progress.Say(fmt.Sprintf("To look around in the tree: nsenter --target %d --mount chroot %s", os.Getpid(), b.root))
 	}
-	b.state.Put("communicator", communicator.New(ctx, chroot.Tree{Dir: b.root, Network: true}))
-	b.state.Put("instance_id", b.candidate.BuildID)
+	b.runner.Lend(ctx, b.candidate.BuildID, chroot.Tree{Dir: b.root, Network: true})
 	return nil
 }
 
 // recall takes the tree back from the user's provisioners, and looks in the cache for the image that it would give.
-func (b *build) recall(ctx context.Context) error {
+func (b *Build) recall(ctx context.Context) error {
 	p := b.tree.Provisioner(b.root)
 	if err := p.Machine.Run(ctx, []string{"sh", "-ec", returnHosts, hostsMark}, nil, p.Log, p.Log); err != nil {
 		return b.output.WithLog(err)
@@ -73,24 +71,20 @@ func (b *build) recall(ctx context.Context) error {
 		return err
 	}
 	b.imageKey = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %q %x %x %s %d",
-		layers, promises, sha256.Sum256(b.tree.Probe), b.candidate.Certificate, b.Format, b.diskSize)))
+		layers, promises, sha256.Sum256(b.tree.Probe), b.candidate.Certificate, b.Format, b.DiskBytes)))
 	// Only its folder knows how a build has fared at the gate, so no other folder gets that disk.
-	if _, err := os.Stat(b.candidate.Path()); err != nil {
-		return nil //nolint:nilerr // there is no earlier build
+	earlier, found := b.Cache.GetImage(b.imageKey, b.candidate.DiskPath())
+	if kept := found && candidate.Holds(b.OutputDirectory, earlier) && os.Link(b.candidate.DiskPath(), b.stagedDisk()) == nil; !kept {
+		return nil
 	}
-	earlier, found := b.cache.GetImage(b.imageKey, b.stagedDisk(), b.candidate.DiskPath())
-	if !found || !candidate.Holds(b.OutputDirectory, earlier) {
-		return os.RemoveAll(b.stagedDisk())
-	}
-	b.ui.Say("Nothing has changed since build " + earlier.BuildID + ", so its disk and its reports are kept")
+	b.Progress.Say("Nothing has changed since build " + earlier.BuildID + ", so its disk and its reports are kept")
 	b.candidate, b.reused = earlier, true
 	return nil
 }
 
-func (b *build) stagedDisk() string { return b.output.Staged(b.candidate.Disk.File) }
+func (b *Build) stagedDisk() string { return b.output.Staged(b.candidate.Disk.File) }
 
-func (b *build) finish(ctx context.Context) (err error) {
-	b.ui.Say("Finishing the image")
+func (b *Build) finish(ctx context.Context) (err error) {
 	p := b.tree.Provisioner(b.root)
 	if b.key != nil {
 		if err := p.Sign(ctx, b.boot.Kernel, b.key); err != nil {
@@ -110,18 +104,16 @@ func (b *build) finish(ctx context.Context) (err error) {
 }
 
 // inspect runs the probe on the sealed tree. An image that fails here is not worth a disk.
-func (b *build) inspect(ctx context.Context) (err error) {
-	b.ui.Say("Inspecting the sealed tree")
+func (b *Build) inspect(ctx context.Context) (err error) {
 	if b.candidate.Inspection, err = b.tree.Inspect(ctx, b.root, b.candidate.ManifestFile()); err != nil {
 		return err
 	}
 	return report.Judge(report.Subject{}, b.draft.Requirements, b.candidate.Inspection, report.Inspected).Err()
 }
 
-func (b *build) writeDisk(ctx context.Context) (err error) {
-	b.ui.Say("Writing the disk")
+func (b *Build) writeDisk(ctx context.Context) (err error) {
 	b.candidate.Disk.SHA256, err = disk.Write(ctx, disk.Spec{
-		Tree: b.root, Path: b.stagedDisk(), Format: b.Format, Size: b.diskSize, RootUUID: b.boot.RootUUID, ESPSerial: b.boot.ESPSerial,
+		Tree: b.root, Path: b.stagedDisk(), Format: b.Format, Size: b.DiskBytes, RootUUID: b.boot.RootUUID, ESPSerial: b.boot.ESPSerial,
 	})
 	if err == nil {
 		err = b.tree.Layers.Verify(ctx)
@@ -129,10 +121,10 @@ func (b *build) writeDisk(ctx context.Context) (err error) {
 	if err != nil || b.imageKey == "" {
 		return err
 	}
-	if err := b.cache.PutImage(b.imageKey, b.candidate, b.stagedDisk()); err != nil {
-		b.ui.Say(fmt.Sprintf("The disk is not cached: %v", err))
+	if err := b.Cache.PutImage(b.imageKey, b.candidate, b.stagedDisk()); err != nil {
+		b.Progress.Say(fmt.Sprintf("The disk is not cached: %v", err))
 	}
 	return nil
 }
 
-func (b *build) keep(ctx context.Context) error { return b.output.Keep(ctx, &b.candidate, b.ui.Say) }
+func (b *Build) keep(ctx context.Context) error { return b.output.Keep(ctx, &b.candidate) }

@@ -26,7 +26,7 @@ func fetchCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := tree.Fetch(cmd.Context(), pinned, r.Say); err != nil {
+		if err := tree.Fetch(cmd.Context(), pinned, reporter(cmd)); err != nil {
 			return err
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "All %d files are in %s\n", len(pinned.Variant.Files), dir)

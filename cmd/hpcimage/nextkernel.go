@@ -47,7 +47,7 @@ func nextKernelCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		err = compileModules(cmd.Context(), pinned, tree.Options{Cache: dir, Say: r.Say, Note: r.Say, Log: io.Discard})
+		err = compileModules(cmd.Context(), pinned, tree.Options{Cache: dir, Progress: reporter(cmd), Log: io.Discard})
 		// Trouble of the host's says nothing about the kernel.
 		if err != nil && exit.Of(err) != exit.Image {
 			return err

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/cache"
+	steps "github.com/hpcimage/packer-plugin-hpc/internal/progress"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
@@ -55,3 +56,6 @@ func lockFlags(cmd *cobra.Command) func(stack string) (lock.Request, cache.Dir, 
 		return lock.Request{Stack: stack, Vars: vars, Mirrors: mirrors, Store: dir.Downloads(), Say: progress(cmd)}, dir, err
 	}
 }
+
+// reporter shows steps on the terminal.
+func reporter(cmd *cobra.Command) *steps.Reporter { return &steps.Reporter{Show: progress(cmd)} }

@@ -10,13 +10,12 @@ import (
 	"github.com/hashicorp/packer-plugin-sdk/plugin"
 	sdkversion "github.com/hashicorp/packer-plugin-sdk/version"
 
-	"github.com/hpcimage/packer-plugin-hpc/builder/azure"
-	"github.com/hpcimage/packer-plugin-hpc/builder/local"
 	"github.com/hpcimage/packer-plugin-hpc/internal/namespace"
 	"github.com/hpcimage/packer-plugin-hpc/internal/version"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/builder"
 	"github.com/hpcimage/packer-plugin-hpc/plugin/datasource"
-	"github.com/hpcimage/packer-plugin-hpc/plugin/packer"
 	"github.com/hpcimage/packer-plugin-hpc/plugin/postprocessor"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/provisioner"
 )
 
 func main() {
@@ -26,10 +25,10 @@ func main() {
 	}
 	set := plugin.NewSet()
 	set.SetVersion(sdkversion.NewPluginVersion(version.Version, "", ""))
-	set.RegisterBuilder("local", new(local.Builder))
-	set.RegisterBuilder("azure", new(azure.Builder))
-	set.RegisterProvisioner("stack", new(packer.Stack))
-	set.RegisterProvisioner("seal", new(packer.Seal))
+	set.RegisterBuilder("local", new(builder.Local))
+	set.RegisterBuilder("azure", new(builder.Azure))
+	set.RegisterProvisioner("stack", new(provisioner.Stack))
+	set.RegisterProvisioner("seal", new(provisioner.Seal))
 	set.RegisterPostProcessor("upload", new(postprocessor.Upload))
 	set.RegisterPostProcessor("validate", new(postprocessor.Validate))
 	set.RegisterPostProcessor("publish", new(postprocessor.Publish))

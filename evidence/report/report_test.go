@@ -90,11 +90,11 @@ func TestTheErrorNamesWhatIsMissing(t *testing.T) {
 	}
 }
 
-func TestSummary(t *testing.T) {
+func TestListing(t *testing.T) {
 	r := report.Judge(report.Subject{}, requirements, checks("files=fail=image kernel=pass dma-buf=skip"), report.Booted)
 	r.UntestedGPUs = []string{"h100"}
-	text := r.Summary()
-	if strings.Index(text, "fail  files") < strings.Index(text, "pass  kernel") || !strings.Contains(text, "GPU RDMA was not tested. Untried GPUs: h100.") {
+	text := r.Listing()
+	if !strings.Contains(text, "pass  kernel") || strings.Index(text, "fail  files") < strings.Index(text, "pass  kernel") || !strings.Contains(text, "GPU RDMA was not tested. Untried GPUs: h100.") {
 		t.Error(text)
 	}
 	if text := report.Judge(report.Subject{}, requirements, checks("dma-buf=fail"), report.GPU).Summary(); strings.Contains(text, "not tested") {

@@ -8,20 +8,45 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
 
-// Summary is the report for a terminal. Failures come last, where a reader of a long log looks.
+// Summary is the report for a terminal. It counts what passed. Failures come last, where a reader of a long log looks.
 func (r Report) Summary() string {
-	var b strings.Builder
-	for _, status := range []Status{Pass, Skip, Warn, Fail} {
-		for _, c := range r.Checks {
-			if c.Status == status {
-				b.WriteString(c.Describe())
-			}
+	return fmt.Sprintf("%d of %d checks passed\n", len(r.with(Pass)), len(r.Checks)) + describe(fold(r.with(Skip))) + r.findings()
+}
+
+// Listing is the Summary with a line for every check.
+func (r Report) Listing() string {
+	return describe(r.with(Pass)) + describe(r.with(Skip)) + r.findings()
+}
+
+func (r Report) findings() string {
+	text := describe(r.with(Warn)) + describe(r.with(Fail))
+	if !r.Level.Reaches(GPU) {
+		text += r.gpuCaveat()
+	}
+	return text + fmt.Sprintf("verdict: %s, at level %s (required: %s)\n", r.Verdict, r.Level, r.Require)
+}
+
+func (r Report) with(status Status) []Check {
+	return slices.DeleteFunc(slices.Clone(r.Checks), func(c Check) bool { return c.Status != status })
+}
+
+// fold joins the checks that say the same.
+func fold(checks []Check) (folded []Check) {
+	for _, c := range checks {
+		if i := slices.IndexFunc(folded, func(f Check) bool { f.ID = c.ID; return f == c }); i >= 0 {
+			folded[i].ID += ", " + c.ID
+		} else {
+			folded = append(folded, c)
 		}
 	}
-	if !r.Level.Reaches(GPU) {
-		b.WriteString(r.gpuCaveat())
+	return folded
+}
+
+func describe(checks []Check) string {
+	var b strings.Builder
+	for _, c := range checks {
+		b.WriteString(c.Describe())
 	}
-	fmt.Fprintf(&b, "verdict: %s, at level %s (required: %s)\n", r.Verdict, r.Level, r.Require)
 	return b.String()
 }
 
@@ -45,6 +70,8 @@ func (c Check) Describe() string {
 	text := fmt.Sprintf("%-5s %s: %s", c.Status, c.ID, strings.ReplaceAll(strings.TrimSpace(c.Evidence), "\n", indent))
 	if c.Status == Fail || c.Status == Warn {
 		text += fmt.Sprintf("%scause: %s (%s)%sfix: %s", indent, c.Cause, c.Fault, indent, c.Fix)
+	} else if c.Status == Skip && c.Fix != "" {
+		text += indent + "fix: " + c.Fix
 	}
 	if c.Overruled != "" {
 		text += indent + "overruled: " + c.Overruled

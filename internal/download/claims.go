@@ -76,7 +76,7 @@ func (s Store) unclaimed(digest string, remove func(path string) error) error {
 	defer file.Close()
 	switch err := lockByte(file, digest, tryLock, unix.F_WRLCK); {
 	case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.EACCES):
-		return tempdir.ErrInUse
+		return filelock.ErrHeld
 	case err != nil:
 		return &fs.PathError{Op: "lock", Path: file.Name(), Err: err}
 	}

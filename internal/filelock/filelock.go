@@ -21,17 +21,28 @@ func Try(path string) (release func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	return lock(file, unix.LOCK_EX)
+	if err := flock(file, unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return releasing(file, nil)
 }
 
-func lock(file *os.File, how int) (release func(), err error) {
-	if err = unix.Flock(int(file.Fd()), how|unix.LOCK_NB); err == nil {
-		return func() { _ = file.Close() }, nil
+func flock(file *os.File, how int) error {
+	err := unix.Flock(int(file.Fd()), how)
+	if err == nil {
+		return nil
 	}
 	if errors.Is(err, unix.EWOULDBLOCK) {
 		err = ErrHeld
 	}
-	return nil, errors.Join(fmt.Errorf("locking %s: %w", file.Name(), err), file.Close())
+	return fmt.Errorf("locking %s: %w", file.Name(), err)
+}
+
+func releasing(file *os.File, err error) (func(), error) {
+	if err != nil {
+		return nil, err
+	}
+	return func() { _ = file.Close() }, nil
 }
 
 // Acquire waits for the lock, and calls waiting once if it has to.

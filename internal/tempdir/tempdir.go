@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"syscall"
 
-	"golang.org/x/sys/unix"
+	"github.com/hpcimage/packer-plugin-hpc/internal/filelock"
 )
 
 var shape = regexp.MustCompile(`^hpcimage-[a-z]+-[0-9]+\.tmp$`)
@@ -22,7 +22,7 @@ func New(parent, purpose string) (dir string, remove func(), err error) {
 		if dir, err = os.MkdirTemp(parent, "hpcimage-"+purpose+"-*.tmp"); err != nil {
 			return "", nil, err
 		}
-		held, err := Hold(dir)
+		held, err := filelock.HoldDir(dir)
 		if err == nil {
 			return dir, func() { _ = errors.Join(os.RemoveAll(dir), held.Close()) }, nil
 		}
@@ -42,42 +42,9 @@ func Sweep(parent string) (removed []string) {
 	for _, entry := range entries {
 		var stat syscall.Stat_t
 		dir := filepath.Join(parent, entry.Name())
-		if shape.MatchString(entry.Name()) && entry.IsDir() && syscall.Lstat(dir, &stat) == nil && int(stat.Uid) == os.Geteuid() && RemoveIdle(dir) == nil {
+		if shape.MatchString(entry.Name()) && entry.IsDir() && syscall.Lstat(dir, &stat) == nil && int(stat.Uid) == os.Geteuid() && filelock.RemoveIdle(dir) == nil {
 			removed = append(removed, dir)
 		}
 	}
 	return removed
-}
-
-// ErrInUse means that a process holds the folder.
-var ErrInUse = errors.New("it is in use")
-
-// Hold keeps RemoveIdle from a folder until the file is closed, or the process dies.
-func Hold(dir string) (*os.File, error) { return lock(dir, unix.LOCK_SH) }
-
-// RemoveIdle removes a folder unless somebody holds it.
-func RemoveIdle(dir string) error {
-	file, err := lock(dir, unix.LOCK_EX|unix.LOCK_NB)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return os.RemoveAll(dir)
-}
-
-func lock(dir string, how int) (*os.File, error) {
-	file, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	// Where the file system has no locks, everybody gets to hold a folder and nobody to remove one.
-	if unix.Flock(int(file.Fd()), how) != nil && how != unix.LOCK_SH {
-		return nil, errors.Join(ErrInUse, file.Close())
-	}
-	held, heldErr := file.Stat()
-	named, namedErr := os.Stat(dir)
-	if heldErr != nil || namedErr != nil || !os.SameFile(held, named) {
-		return nil, errors.Join(&fs.PathError{Op: "lock", Path: dir, Err: fs.ErrNotExist}, file.Close())
-	}
-	return file, nil
 }

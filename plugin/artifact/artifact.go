@@ -7,6 +7,7 @@ import (
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
+	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
 )
 
 // stateKey holds candidate.json as a string, since Go types do not survive Packer's RPC.
@@ -34,6 +35,12 @@ func Candidate(a packersdk.Artifact) (candidate.Candidate, error) {
 			"Put this post-processor directly after an hpc builder or post-processor.", a.BuilderId())
 	}
 	return candidate.Parse([]byte(encoded))
+}
+
+// Foreign describes what another builder has made.
+func Foreign(a packersdk.Artifact) live.Artifact {
+	disk, _ := a.State("diskName").(string)
+	return live.Artifact{Builder: a.BuilderId(), Files: a.Files(), Disk: disk}
 }
 
 // BuilderId implements Packer's Artifact.

@@ -1,4 +1,4 @@
-package azure
+package builder
 
 import (
 	"fmt"
@@ -10,17 +10,17 @@ import (
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
 	"github.com/hpcimage/packer-plugin-hpc/plugin/componenttest"
-	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
 )
 
-func TestDocumentedDefaults(t *testing.T) {
+func TestDocumentedDefaultsOfAzure(t *testing.T) {
 	d, home := componenttest.Documented(t, "hpc-azure"), componenttest.FreshUser(t)
 	s, w := start(t)
-	prepare := func(more string) *Builder {
-		b := &Builder{pin: scripted{}.Pin, engine: func(session live.Session) engine { return scripted{session, w.Dir} }}
+	prepare := func(more string) *Azure {
+		b := new(Azure)
 		required := fmt.Sprintf("stack = %q\nimage_publisher = \"p\"\nimage_offer = \"o\"\nimage_sku = \"s\"\n", filepath.Join(w.Dir, "stack.hcl"))
 		_, _, err := b.Prepare(componenttest.Block(t, b, required+componenttest.Destination+more)...)
 		must(t, err)
+		scripted{dir: w.Dir}.standIn(b)
 		return b
 	}
 	run := func(more string) error {
@@ -29,10 +29,10 @@ func TestDocumentedDefaults(t *testing.T) {
 		return err
 	}
 	const from = "allowed_inbound_ip_addresses = [\"127.0.0.1\"]\n"
-	c := prepare(from).config
+	c := prepare(from).build
 	d.WantSettings(home, c.Settings)
 	d.Want("boot_timeout", "`15m` and `4h`", []time.Duration{c.BootTimeout, c.BuildTimeout}, []time.Duration{15 * time.Minute, 4 * time.Hour})
-	d.Want("stack", "As in `hpc-local`", []string{c.OutputDirectory, string(c.cache)},
+	d.Want("stack", "As in `hpc-local`", []string{c.OutputDirectory, string(c.Cache)},
 		[]string{filepath.Join(home, "output/candidates", filepath.Base(w.Dir)), filepath.Join(home, ".cache/hpcimage")})
 
 	must(t, run(from+fmt.Sprintf("ssh_port = %d", s.Port)))

@@ -1,9 +1,10 @@
-package azure
+package builder
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 
 	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
 
+	azurebuilder "github.com/hpcimage/packer-plugin-hpc/builder/azure"
 	"github.com/hpcimage/packer-plugin-hpc/cloud/azure"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
@@ -36,6 +38,11 @@ type scripted struct {
 	dir string
 }
 
+func (s scripted) standIn(b *Azure) {
+	b.build.Pin = s.Pin
+	b.build.NewEngine = func(session live.Session) azurebuilder.Engine { return scripted{session, s.dir} }
+}
+
 func (scripted) Pin(_ context.Context, r lock.Request) (lock.Pinned, error) {
 	path := lock.PathFor(r.Stack.Path)
 	if _, err := os.Stat(path); err == nil {
@@ -45,14 +52,11 @@ func (scripted) Pin(_ context.Context, r lock.Request) (lock.Pinned, error) {
 }
 
 func (s scripted) Apply(ctx context.Context, _ lock.Pinned) error {
-	cmd := &packersdk.RemoteCmd{Command: "apply"}
-	if err := s.Comm.Start(ctx, cmd); err != nil {
-		return err
-	}
-	if status := cmd.Wait(); status != 0 {
+	status, err := s.Connection.Run(ctx, "apply", nil, io.Discard, io.Discard)
+	if status != 0 {
 		return fmt.Errorf("applying ended with %d", status)
 	}
-	return nil
+	return err
 }
 
 func (s scripted) Seal(context.Context, string, *signing.Key) (candidate.Candidate, error) {
@@ -85,7 +89,7 @@ func runBuild(ctx context.Context, w armtest.World, more attributes) error {
 
 func runHooked(ctx context.Context, w armtest.World, more attributes, hook packersdk.Hook) error {
 	s := w.Settings
-	b := &Builder{pin: scripted{}.Pin, engine: func(session live.Session) engine { return scripted{session, w.Dir} }}
+	b := new(Azure)
 	_, _, err := b.Prepare(attributes{
 		"subscription_id": s.SubscriptionID, "tenant_id": s.TenantID, "client_id": s.ClientID, "client_secret": s.ClientSecret,
 		"resource_manager_url": s.ResourceManagerURL, "authority_url": s.AuthorityURL, "poll_interval": "1ms", "state_directory": s.StateDirectory,
@@ -95,6 +99,7 @@ func runHooked(ctx context.Context, w armtest.World, more attributes, hook packe
 		"shared_image_gallery_destination": attributes{"resource_group": "images", "gallery_name": "hpc", "image_name": "image", "image_version": "1.0.0"},
 	}, more)
 	if err == nil {
+		scripted{dir: w.Dir}.standIn(b)
 		_, err = b.Run(ctx, silent{}, hook)
 	}
 	return err

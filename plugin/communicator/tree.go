@@ -1,4 +1,4 @@
-// Package communicator lets Packer's provisioners work in a tree. It stands apart so that hpcimage starts without the SDK.
+// Package communicator adapts Packer's communicator both ways: a tree becomes one, and one becomes a live machine's connection.
 package communicator
 
 import (

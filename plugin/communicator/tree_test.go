@@ -1,4 +1,4 @@
-package chroot_test
+package communicator_test
 
 import (
 	"bytes"
@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 func tinyTree(t *testing.T) chroot.Tree {
 	t.Helper()
 	if namespace.Check() != nil {
-		t.Skip(namespace.Diagnose())
+		t.Fatal(namespace.Diagnose())
 	}
 	dir := t.TempDir()
 	const script = `for name in sh cat chmod mkdir tar find; do

@@ -1,4 +1,4 @@
-package packer
+package provisioner
 
 import (
 	"os"

@@ -1,6 +1,6 @@
 //go:generate go tool packer-sdc mapstructure-to-hcl2 -type SealConfig
 
-package packer
+package provisioner
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ import (
 	"github.com/hashicorp/packer-plugin-sdk/template/config"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/plugin/component"
+	"github.com/hpcimage/packer-plugin-hpc/provisioners"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/signing"
 )
@@ -49,7 +49,8 @@ func (p *Seal) Prepare(raws ...any) (err error) {
 		return err
 	}
 	c.Candidate = cmp.Or(c.Candidate, candidate.DefaultDir(c.PackerBuildName))
-	p.key, err = component.LoadKey(c.SigningKey, c.SigningCertificate, c.SigningKeyPassword)
+	packersdk.LogSecretFilter.Set(c.SigningKeyPassword)
+	p.key, err = provisioners.LoadKey(c.SigningKey, c.SigningCertificate, c.SigningKeyPassword)
 	return errors.Join(refuseOwnBuilder(c.PackerConfig), candidate.CheckDir(c.Candidate, c.PackerForce), err)
 }
 

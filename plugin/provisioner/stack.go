@@ -1,7 +1,7 @@
 //go:generate go tool packer-sdc mapstructure-to-hcl2 -type StackConfig
 
-// Package packer holds hpc-stack and hpc-seal, Packer's side of applying a stack under another builder.
-package packer
+// Package provisioner holds hpc-stack and hpc-seal, Packer's side of applying a stack under another builder.
+package provisioner
 
 import (
 	"context"
@@ -16,7 +16,9 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/cache"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
-	"github.com/hpcimage/packer-plugin-hpc/plugin/component"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/communicator"
+	"github.com/hpcimage/packer-plugin-hpc/plugin/ui"
+	"github.com/hpcimage/packer-plugin-hpc/provisioners"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners/live"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
 )
@@ -51,7 +53,7 @@ func (p *Stack) Prepare(raws ...any) (err error) {
 	if err := refuseOwnBuilder(p.config.PackerConfig); err != nil {
 		return err
 	}
-	if p.stack, _, err = component.LoadStack(p.config.Stack, p.config.StackVars, p.config.Mirror); err != nil {
+	if p.stack, _, err = provisioners.LoadStack(p.config.Stack, p.config.StackVars, p.config.Mirror); err != nil {
 		return err
 	}
 	p.cache, err = cache.Find(p.config.CacheDirectory)
@@ -84,6 +86,6 @@ func (p *Stack) Provision(ctx context.Context, ui packersdk.Ui, comm packersdk.C
 }
 
 // session sends the output of commands to Packer's own log.
-func session(ui packersdk.Ui, comm packersdk.Communicator, patience time.Duration) live.Session {
-	return live.Session{Comm: comm, Patience: patience, Say: ui.Say, Note: ui.Message, Log: log.Writer()}
+func session(packer packersdk.Ui, comm packersdk.Communicator, patience time.Duration) live.Session {
+	return live.Session{Connection: communicator.Connection{Comm: comm}, Patience: patience, Progress: ui.Progress(packer), Log: log.Writer()}
 }

@@ -8,12 +8,19 @@ import (
 	"os"
 	"path/filepath"
 
-	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
-
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 )
+
+// Artifact is what another builder has made.
+type Artifact struct {
+	// Builder is that builder's id.
+	Builder string
+	Files   []string
+	// Disk is the boot disk's base name, if the builder tells it.
+	Disk string
+}
 
 // Leave stores a sealed candidate whose builder has yet to make the image.
 func Leave(ctx context.Context, c candidate.Candidate, dir string, force bool, say func(string)) (err error) {
@@ -29,18 +36,18 @@ func Leave(ctx context.Context, c candidate.Candidate, dir string, force bool, s
 }
 
 // Left reads the candidate that hpc-seal has left for another builder's artifact.
-func Left(dir string, input packersdk.Artifact) (candidate.Candidate, error) {
+func Left(dir, builder string) (candidate.Candidate, error) {
 	c, err := candidate.Load(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = exit.With(exit.Usage, fmt.Errorf("the artifact from %q carries no candidate, and there is none in %s\n"+
-			"End the provisioners with hpc-seal, and give it and this post-processor the same candidate.", input.BuilderId(), dir))
+			"End the provisioners with hpc-seal, and give it and this post-processor the same candidate.", builder, dir))
 	}
 	return c, err
 }
 
 // Adopt gives that candidate a copy of the builder's disk. A wrong one fails the gate, since its manifest names another build.
-func Adopt(ctx context.Context, dir string, input packersdk.Artifact) (candidate.Candidate, error) {
-	c, err := Left(dir, input)
+func Adopt(ctx context.Context, dir string, input Artifact) (candidate.Candidate, error) {
+	c, err := Left(dir, input.Builder)
 	if err != nil {
 		return c, err
 	}
@@ -79,11 +86,10 @@ func Adopt(ctx context.Context, dir string, input packersdk.Artifact) (candidate
 }
 
 // bootDisk is the one that the QEMU builder names, else the largest file. Builders also list firmware variables and logs.
-func bootDisk(input packersdk.Artifact) (largest string, err error) {
-	named, _ := input.State("diskName").(string)
+func bootDisk(input Artifact) (largest string, err error) {
 	var size int64
-	for _, path := range input.Files() {
-		if filepath.Base(path) == named {
+	for _, path := range input.Files {
+		if filepath.Base(path) == input.Disk {
 			return path, nil
 		}
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > size {
@@ -92,7 +98,7 @@ func bootDisk(input packersdk.Artifact) (largest string, err error) {
 	}
 	if largest == "" {
 		err = exit.With(exit.Usage, fmt.Errorf("the artifact from %q is neither a disk nor an Azure image, so it cannot be booted from here\n"+
-			"Remove this post-processor. To check a node that runs the image, use `hpcimage validate --node`.", input.BuilderId()))
+			"Remove this post-processor. To check a node that runs the image, use `hpcimage validate --node`.", input.Builder))
 	}
 	return largest, err
 }

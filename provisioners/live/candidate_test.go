@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
-
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/repotest"
 )
@@ -21,7 +19,7 @@ func TestASealedCandidateAdoptsTheBuildersDiskAndNoOther(t *testing.T) {
 	}
 	adopt := func(want string, files ...string) candidate.Candidate {
 		t.Helper()
-		c, err := Adopt(t.Context(), "out", &packersdk.MockArtifact{FilesValue: files})
+		c, err := Adopt(t.Context(), "out", Artifact{Files: files})
 		if (err != nil) != (want != "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("with %v: %v, want %q", files, err, want)
 		}

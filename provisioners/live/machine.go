@@ -13,19 +13,24 @@ import (
 	"strings"
 	"time"
 
-	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
-
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
+	"github.com/hpcimage/packer-plugin-hpc/internal/progress"
 	"github.com/hpcimage/packer-plugin-hpc/internal/shell"
 )
 
-// Machine runs commands as root through a Packer communicator, one at a time.
+// Connection runs shell commands as the login user, and connects again when it has to.
+type Connection interface {
+	// Run fails only if the command could not be sent, or the context has ended. A dropped connection may give any status.
+	Run(ctx context.Context, command string, stdin io.Reader, stdout, stderr io.Writer) (status int, err error)
+}
+
+// Machine runs commands as root through a connection, one at a time.
 // A command outlives its connection, and is never run twice within a boot.
 type Machine struct {
-	Comm packersdk.Communicator
+	Connection Connection
 	// Patience is how long the machine may be out of reach.
 	Patience time.Duration
-	Say      func(string)
+	Progress *progress.Reporter
 }
 
 // jobScript runs the command that follows the job's name and the size of its input, unless an earlier connection has
@@ -80,7 +85,7 @@ func (m Machine) Run(ctx context.Context, argv []string, stdin io.Reader, stdout
 		// A try that connected and lasted has had the machine for a while, so this is a new drop.
 		if lost.IsZero() || errors.Unwrap(err) == nil && time.Since(start) > time.Minute {
 			lost = time.Now()
-			m.Say("The connection dropped. The command goes on, and is awaited on a new one")
+			m.Progress.Say("The connection dropped. The command goes on, and is awaited on a new one")
 		}
 		if time.Since(lost) > m.Patience {
 			return exit.With(exit.Host, fmt.Errorf("the machine has been out of reach for %s: %w\nIf it is only slow, raise reconnect_timeout.", m.Patience, err))
@@ -93,17 +98,12 @@ func (m Machine) Run(ctx context.Context, argv []string, stdin io.Reader, stdout
 
 func (m Machine) try(ctx context.Context, name, command string, stdin io.Reader, stdout, stderr io.Writer) error {
 	var out, complaints bytes.Buffer
-	cmd := &packersdk.RemoteCmd{Command: command, Stdin: stdin, Stdout: &out, Stderr: &complaints}
-	if err := m.Comm.Start(ctx, cmd); err != nil {
-		return fmt.Errorf("connecting again: %w", errors.Join(errDropped, err))
-	}
-	ended := make(chan int, 1)
-	go func() { ended <- cmd.Wait() }()
-	var status int
-	select {
-	case <-ctx.Done():
+	status, err := m.Connection.Run(ctx, command, stdin, &out, &complaints)
+	if ctx.Err() != nil {
 		return ctx.Err()
-	case status = <-ended:
+	}
+	if err != nil {
+		return fmt.Errorf("connecting again: %w", errors.Join(errDropped, err))
 	}
 	// Packer reports some broken connections as a success, so only the job's last line counts.
 	report := regexp.MustCompile(name + ` (\d+) (\d+)\n`).FindStringSubmatch(complaints.String())
@@ -116,7 +116,7 @@ func (m Machine) try(ctx context.Context, name, command string, stdin io.Reader,
 		return errDropped
 	}
 	_, outErr := stdout.Write(out.Bytes())
-	_, err := io.WriteString(stderr, strings.Replace(complaints.String(), report[0], "", 1))
+	_, err = io.WriteString(stderr, strings.Replace(complaints.String(), report[0], "", 1))
 	if report[1] != "0" {
 		err = fmt.Errorf("exit status %s", report[1])
 	}

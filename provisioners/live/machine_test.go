@@ -11,60 +11,52 @@ import (
 	"testing"
 	"time"
 
-	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
-
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/tests/standin/machinetest"
 )
 
 func init() { pause = time.Millisecond }
 
-// flaky is a communicator whose next connections each end in their own way. The guest suite has a real sshd.
+// flaky is a Connection whose next connections each end in their own way. The guest suite has a real sshd.
 type flaky struct {
-	packersdk.MockCommunicator
 	machinetest.Machine
 	faults []string
 }
 
-func (f *flaky) Start(ctx context.Context, remote *packersdk.RemoteCmd) error {
+func (f *flaky) Run(ctx context.Context, command string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
 	var fault string
 	if len(f.faults) > 0 {
 		fault, f.faults = f.faults[0], f.faults[1:]
 	}
-	cmd := f.Command(ctx, "sh", "-c", remote.Command)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = remote.Stdin, remote.Stdout, remote.Stderr, &syscall.SysProcAttr{Setpgid: true}
+	cmd := f.Command(ctx, "sh", "-c", command)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = stdin, stdout, stderr, &syscall.SysProcAttr{Setpgid: true}
 	switch fault {
 	case "refused":
-		return errors.New("connection refused")
+		return 0, errors.New("connection refused")
 	case "half the input":
-		cmd.Stdin = io.LimitReader(remote.Stdin, 2)
+		cmd.Stdin = io.LimitReader(stdin, 2)
 	case "no output":
 		cmd.Stdout = io.Discard
 	}
 	if err := cmd.Start(); err != nil {
-		return err
+		return 0, err
 	}
-	go func() {
-		if fault != "hang-up" {
-			_ = cmd.Wait()
-			remote.SetExited(cmd.ProcessState.ExitCode())
-			return
-		}
+	if fault == "hang-up" {
 		for f.Read("/tmp/runs") == "" && ctx.Err() == nil {
 			time.Sleep(5 * time.Millisecond)
 		}
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 		_ = cmd.Wait()
-		_ = os.WriteFile(f.Dir+"/tmp/go-on", nil, 0o644)
-		remote.SetExited(packersdk.CmdDisconnect)
-	}()
-	return nil
+		return 255, os.WriteFile(f.Dir+"/tmp/go-on", nil, 0o644)
+	}
+	_ = cmd.Wait()
+	return cmd.ProcessState.ExitCode(), nil
 }
 
 func newFlaky(t *testing.T, faults ...string) (*flaky, Machine) {
 	t.Parallel()
 	comm := &flaky{Machine: machinetest.New(t, "test", "1"), faults: faults}
-	return comm, Machine{Comm: comm, Patience: time.Minute, Say: func(string) {}}
+	return comm, Machine{Connection: comm, Patience: time.Minute}
 }
 
 func TestACommandRunsOnceHoweverItsConnectionsEnd(t *testing.T) {
@@ -115,7 +107,7 @@ func TestTheSessionWaitsForCloudInitAndThePackageLock(t *testing.T) {
 		}
 		held.Close()
 	}()
-	err = Session{Comm: comm, Note: func(string) {}, Log: io.Discard}.settle(t.Context())
+	err = Session{Connection: comm, Log: io.Discard}.settle(t.Context())
 	if err != nil || comm.Read("/tmp/asked") != "status --wait\n" || comm.Sh(t, "ls /tmp/waits") == "" {
 		t.Errorf("cloud-init was asked %q: %v", comm.Read("/tmp/asked"), err)
 	}
@@ -125,7 +117,7 @@ func TestARebootIsAskedForOnlyIfTheKernelIsAnother(t *testing.T) {
 	comm, _ := newFlaky(t)
 	comm.Sh(t, `cd /usr/local/bin; echo 5.0 >/tmp/running; printf '#!/bin/sh\ncat /tmp/running' >uname
 printf '#!/bin/sh\n[ "$1" != reboot ] || mv /tmp/next /tmp/running' >systemctl; chmod +x *`)
-	s := Session{Comm: comm, Patience: time.Minute, Say: func(string) {}, Note: func(string) {}, Log: io.Discard}
+	s := Session{Connection: comm, Patience: time.Minute, Log: io.Discard}
 	for _, c := range []struct{ wanted, next, running, complaint string }{{"5.0", "9", "5.0", ""}, {"6.1", "6.1", "6.1", ""}, {"7.0", "6.2", "6.2", "has booted 6.2, not 7.0"}} {
 		comm.Sh(t, "echo "+c.next+" >/tmp/next")
 		err := s.rebootIfNeeded(t.Context(), c.wanted, false)

@@ -65,19 +65,25 @@ func (s Session) Seal(ctx context.Context, buildID string, key *signing.Key) (c 
 	}
 	c = candidate.Candidate{Schema: candidate.Schema, BuildID: buildID}
 	d.Manifest.BuildID, d.Manifest.Created = buildID, time.Now().UTC().Truncate(time.Second)
-	p := provisioners.Provisioner{Machine: s.machine(), OS: d.OS, Say: s.Note, Log: s.Log}
-	s.Say("Finishing the image")
-	if key != nil {
-		c.Certificate, d.Manifest.Expect.ModuleSigner = key.Certificate.Raw, key.Certificate.Subject.CommonName
-		if err := p.Sign(ctx, d.Manifest.Kernel, key); err != nil {
-			return c, err
+	p := provisioners.Provisioner{Machine: s.machine(), OS: d.OS, Progress: s.Progress, Log: s.Log}
+	err = s.Progress.Step("Finishing the image", func() (err error) {
+		if key != nil {
+			c.Certificate, d.Manifest.Expect.ModuleSigner = key.Certificate.Raw, key.Certificate.Subject.CommonName
+			if err := p.Sign(ctx, d.Manifest.Kernel, key); err != nil {
+				return err
+			}
 		}
-	}
-	if c.RawManifest, err = p.Finish(ctx, d.Manifest, lock.Variant{Files: d.Files}, probe); err != nil {
+		c.RawManifest, err = p.Finish(ctx, d.Manifest, lock.Variant{Files: d.Files}, probe)
+		return err
+	})
+	if err != nil {
 		return c, err
 	}
-	s.Say("Sealing and inspecting")
-	out, err := s.run(ctx, bytes.NewReader(c.ManifestFile()), sealScript, draftPath, provisioners.ProbePath)
+	var out string
+	err = s.Progress.Step("Sealing and inspecting", func() (err error) {
+		out, err = s.run(ctx, bytes.NewReader(c.ManifestFile()), sealScript, draftPath, provisioners.ProbePath)
+		return err
+	})
 	if err != nil {
 		return c, fmt.Errorf("sealing: %w", err)
 	}

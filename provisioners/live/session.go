@@ -11,10 +11,9 @@ import (
 	"strings"
 	"time"
 
-	packersdk "github.com/hashicorp/packer-plugin-sdk/packer"
-
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
+	"github.com/hpcimage/packer-plugin-hpc/internal/progress"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners"
 	"github.com/hpcimage/packer-plugin-hpc/recipes"
@@ -25,14 +24,14 @@ const defaultPatience = 10 * time.Minute
 // Session is the work on one machine: Apply, then the user's provisioners, then Seal.
 // The two share nothing but the machine, so they can run in different processes.
 type Session struct {
-	Comm packersdk.Communicator
+	Connection Connection
 	// Base names the image that the machine has started from, where the builder knows it.
 	Base manifest.Base
 	// Patience is how long the machine may be out of reach, as in a reboot. Zero means ten minutes.
 	Patience time.Duration
-	// Say names each step, Note shows progress within it, and Log takes the output of every command.
-	Say, Note func(string)
-	Log       io.Writer
+	Progress *progress.Reporter
+	// Log takes the output of every command.
+	Log io.Writer
 }
 
 // draft is what Apply leaves on the machine for Seal.
@@ -45,7 +44,7 @@ type draft struct {
 const draftPath = "/var/lib/hpcimage/draft.json"
 
 func (s Session) machine() Machine {
-	return Machine{Comm: s.Comm, Patience: cmp.Or(s.Patience, defaultPatience), Say: s.Note}
+	return Machine{Connection: s.Connection, Patience: cmp.Or(s.Patience, defaultPatience), Progress: s.Progress}
 }
 
 // run returns a script's standard output.
@@ -63,13 +62,13 @@ func (s Session) Apply(ctx context.Context, pinned lock.Pinned) error {
 	if err := s.settle(ctx); err != nil {
 		return err
 	}
-	p := provisioners.Provisioner{Machine: s.machine(), OS: pinned.Plan.OS, Companions: pinned.Companions, Fetch: pinned.Fetch, Say: s.Note, Log: s.Log}
-	outcome, err := p.Converge(ctx, pinned, s.Say)
+	p := provisioners.Provisioner{Machine: s.machine(), OS: pinned.Plan.OS, Companions: pinned.Companions, Fetch: pinned.Fetch, Progress: s.Progress, Log: s.Log}
+	outcome, err := p.Converge(ctx, pinned)
 	if err != nil {
 		return err
 	}
 	if !outcome.Changed {
-		s.Say("The machine has this stack already")
+		s.Progress.Say("The machine has this stack already")
 	}
 	d := draft{OS: pinned.Plan.OS, Files: pinned.Variant.Files}
 	if d.Manifest, err = p.Promise(ctx, pinned, ""); err != nil {
@@ -102,9 +101,10 @@ for lock in /var/lib/dpkg/lock-frontend /var/lib/dpkg/lock /var/lib/rpm/.rpm.loc
 done`
 
 func (s Session) settle(ctx context.Context) error {
-	s.Note("Waiting for cloud-init and the package manager's lock")
-	_, err := s.run(ctx, nil, settleScript)
-	return err
+	return s.Progress.Step("Waiting for cloud-init and the package manager's lock", func() error {
+		_, err := s.run(ctx, nil, settleScript)
+		return err
+	})
 }
 
 const bootScript = `echo "$(uname -r) $(cat /proc/sys/kernel/random/boot_id)"`
@@ -116,12 +116,19 @@ func (s Session) rebootIfNeeded(ctx context.Context, kernel string, newSystem bo
 	if err != nil || strings.HasPrefix(before, kernel+" ") && !newSystem {
 		return err
 	}
-	s.Say("Rebooting into " + kernel)
+	if err := s.Progress.Step("Rebooting into "+kernel, func() error { return s.reboot(ctx, kernel, before) }); err != nil {
+		return err
+	}
+	return s.settle(ctx)
+}
+
+// reboot waits for another boot than the one for which bootScript has printed before.
+func (s Session) reboot(ctx context.Context, kernel, before string) error {
 	patience := s.machine().Patience
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	quiet := s
-	quiet.Note = func(string) {}
+	quiet.Progress = nil
 	// The connection may end before the answer comes. If the command is then sent to the new boot, it does nothing.
 	_, cause := quiet.run(limited, nil, `[ "$(`+bootScript+`)" != "$0" ] || systemctl reboot`, before)
 	for wait(limited) == nil {
@@ -134,7 +141,7 @@ func (s Session) rebootIfNeeded(ctx context.Context, kernel string, newSystem bo
 			running, _, _ := strings.Cut(now, " ")
 			return exit.With(exit.Image, fmt.Errorf("the machine has booted %s, not %s\nIts boot loader has to take the kernel from its own disk.", running, kernel))
 		default:
-			return s.settle(ctx)
+			return nil
 		}
 	}
 	return cmp.Or(ctx.Err(), exit.With(exit.Incomplete, fmt.Errorf("the machine is not back %s after the reboot: %w\nLook at its console, or raise reconnect_timeout.",

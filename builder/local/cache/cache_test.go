@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"errors"
@@ -16,7 +15,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/layers"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/candidate"
-	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
+	"github.com/hpcimage/packer-plugin-hpc/internal/filelock"
 )
 
 func write(t *testing.T, path string, data []byte) string {
@@ -40,22 +39,18 @@ func TestAnImageComesBackOnlyWhileItIsWhole(t *testing.T) {
 	if err := d.PutImage(key("key"), c, disk); err != nil {
 		t.Fatal(err)
 	}
-	got, found := d.GetImage(key("key"), dir+"/second", "")
-	if data, _ := os.ReadFile(dir + "/second"); !found || got.BuildID != "one" || !bytes.Equal(data, content) || sameFile(disk, dir+"/second") {
-		t.Errorf("found %v, build %q, %d bytes, or two candidates share a file", found, got.BuildID, len(data))
+	if got, found := d.GetImage(key("key"), disk); !found || got.BuildID != "one" {
+		t.Errorf("found %v, build %q", found, got.BuildID)
 	}
-	if _, found := d.GetImage(key("key"), dir+"/third", disk); !found || !sameFile(disk, dir+"/third") {
-		t.Error("the disk that is replaced anyway was not linked")
-	}
-	if _, found := d.GetImage(key("other"), dir+"/fourth", ""); found {
+	if _, found := d.GetImage(key("other"), disk); found {
 		t.Error("found under another key")
 	}
-	write(t, disk, slices.Concat([]byte("boot"), content[4:]))
-	if _, found := d.GetImage(key("key"), dir+"/fifth", disk); found {
-		t.Error("a disk that was written to came back")
+	if _, found := d.GetImage(key("key"), dir+"/gone"); found {
+		t.Error("found without its disk")
 	}
-	if _, err := os.Stat(dir + "/fifth"); err == nil {
-		t.Error("the damaged disk was left in place")
+	write(t, disk, slices.Concat([]byte("boot"), content[4:]))
+	if _, found := d.GetImage(key("key"), disk); found {
+		t.Error("a disk that was written to came back")
 	}
 	if err := d.PutImage(key("newer"), c, disk); err != nil {
 		t.Fatal(err)
@@ -107,7 +102,7 @@ func TestPruneLeavesTheLayersAndImagesOfARunningBuild(t *testing.T) {
 	if err != nil || !stack.Has(spec) {
 		t.Fatal(err)
 	}
-	image, err := tempdir.Hold(d.path("images", spec.Key()))
+	image, err := filelock.HoldDir(d.path("images", spec.Key()))
 	if err != nil {
 		t.Fatal(err)
 	}

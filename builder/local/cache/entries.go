@@ -52,7 +52,7 @@ func (d Dir) List() ([]Entry, error) {
 	return entries, nil
 }
 
-// parts matches all that an entry's folder holds, also while a file of it is being written.
+// parts matches all that an entry's folder holds, also while a file of it is being written. Only the first release kept an image's disk there.
 var parts = map[Kind]*regexp.Regexp{
 	Layer: regexp.MustCompile(`^(tree|sound|layer\.json)$`),
 	Image: regexp.MustCompile(`^(disk|image\.json|\.image\.json\.[0-9]+)$`),

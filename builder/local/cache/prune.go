@@ -41,7 +41,7 @@ func (d Dir) Prune(ctx context.Context, before time.Time, maxBytes int64, say fu
 			break
 		}
 		switch err := d.remove(ctx, e); {
-		case errors.Is(err, tempdir.ErrInUse):
+		case errors.Is(err, filelock.ErrHeld):
 			kept++
 		case errors.Is(err, fs.ErrNotExist):
 			left -= e.Bytes
@@ -70,7 +70,7 @@ func (d Dir) remove(ctx context.Context, e Entry) error {
 	case e.Kind == Download:
 		return d.Downloads().Remove(e.Key)
 	default:
-		return tempdir.RemoveIdle(d.pathOf(e))
+		return filelock.RemoveIdle(d.pathOf(e))
 	}
 }
 
@@ -79,7 +79,7 @@ func (d Dir) sweepImages() (removed []string) {
 	entries, _ := os.ReadDir(d.path("images"))
 	for _, entry := range entries {
 		dir := d.path("images", entry.Name())
-		if _, err := os.Stat(filepath.Join(dir, "image.json")); err != nil && d.made(Image, entry) && tempdir.RemoveIdle(dir) == nil {
+		if _, err := os.Stat(filepath.Join(dir, "image.json")); err != nil && d.made(Image, entry) && filelock.RemoveIdle(dir) == nil {
 			removed = append(removed, dir)
 		}
 	}

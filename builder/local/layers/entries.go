@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/hpcimage/packer-plugin-hpc/internal/filelock"
-	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )
 
 // KeyShape matches a layer's key.
@@ -27,13 +26,13 @@ func NameOf(dir string) string {
 func Remove(dir string) error {
 	release, err := filelock.Try(dir + ".lock")
 	if errors.Is(err, filelock.ErrHeld) {
-		return tempdir.ErrInUse
+		return filelock.ErrHeld
 	}
 	if err != nil {
 		return err
 	}
 	defer release()
-	return tempdir.RemoveIdle(dir)
+	return filelock.RemoveIdle(dir)
 }
 
 // A CI system's cache keeps neither owners nor attributes nor devices, and a layer needs all three.
@@ -41,7 +40,7 @@ var tarFlags = []string{"--use-compress-program", "zstd -T0 -1", "--numeric-owne
 
 // Pack writes a layer as one file.
 func Pack(ctx context.Context, dir, file string) error {
-	held, err := tempdir.Hold(dir)
+	held, err := filelock.HoldDir(dir)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,6 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/internal/atomicfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/filelock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/namespace"
-	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )
 
 // schema is the version of the layers' format. It is part of every key.
@@ -70,7 +69,7 @@ func (s *Stack) layerDir(key string) string { return filepath.Join(s.cache, "lay
 // Has reports whether the cache seems to hold a layer. Only Add makes sure. The layer is not pruned until Close.
 func (s *Stack) Has(spec Spec) bool {
 	return s.layered && slices.ContainsFunc(spec.homes(), func(home Spec) bool {
-		held, err := tempdir.Hold(s.layerDir(home.Key()))
+		held, err := filelock.HoldDir(s.layerDir(home.Key()))
 		if err == nil {
 			s.awaited = append(s.awaited, held)
 			_, err = readRecord(held.Name())
@@ -120,7 +119,7 @@ func (s *Stack) add(ctx context.Context, spec Spec, waiting func(), build func(t
 		}
 	}
 	dir := s.layerDir(homes[i].Key())
-	held, err := tempdir.Hold(dir)
+	held, err := filelock.HoldDir(dir)
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/hpcimage/packer-plugin-hpc/internal/filelock"
 	"github.com/hpcimage/packer-plugin-hpc/internal/namespace"
-	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 )
 
 func TestMain(m *testing.M) {
@@ -28,13 +28,13 @@ func must(t *testing.T, err error) {
 func start(t *testing.T, cache string) *Stack {
 	t.Helper()
 	if namespace.Check() != nil {
-		t.Skip(namespace.Diagnose())
+		t.Fatal(namespace.Diagnose())
 	}
 	s, err := New(t.Context(), cache, true)
 	must(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	if err := s.Probe(); err != nil {
-		t.Skip(err)
+		t.Fatal(err)
 	}
 	return s
 }
@@ -171,7 +171,7 @@ func TestALayerInUseIsNotRemoved(t *testing.T) {
 	s := start(t, t.TempDir())
 	add(t, s, Spec{Name: "base"}, writes("file", "x"))
 	dir := s.lower[0].dir
-	if err := Remove(dir); !errors.Is(err, tempdir.ErrInUse) {
+	if err := Remove(dir); !errors.Is(err, filelock.ErrHeld) {
 		t.Fatalf("got %v", err)
 	}
 	must(t, errors.Join(s.Close(), Remove(dir)))

@@ -15,13 +15,13 @@ import (
 // unpackBase fills the tree from the stack's disk image or root archive.
 func (t *Tree) unpackBase(ctx context.Context, tree string) error {
 	base := t.pinned.Plan.Base
-	t.Note("Unpacking " + base.Name)
+	t.Progress.Doing("Unpacking " + base.Name)
 	path, err := t.files.get(ctx, lock.BaseOf(t.pinned.Plan)[0])
 	if err != nil {
 		return err
 	}
 	if base.Format == recipes.BaseDisk {
-		err = disk.Extract(ctx, path, tree, t.Layers.Scratch(), t.Note)
+		err = disk.Extract(ctx, path, tree, t.Layers.Scratch(), t.Progress.Say)
 	} else {
 		err = t.unpackArchive(ctx, tree, path)
 	}
@@ -29,7 +29,7 @@ func (t *Tree) unpackBase(ctx context.Context, tree string) error {
 		err = fmt.Errorf("it has no /etc and /usr at its top\nPack an archive from within the root, as in: tar -C ROOT -cf base.tar .")
 	}
 	if err == nil {
-		err = disk.ForgetVolumes(tree, t.Note)
+		err = disk.ForgetVolumes(tree, t.Progress.Say)
 	}
 	if err != nil {
 		return exit.With(exit.Image, fmt.Errorf("unpacking %s: %w", base.Name, err))

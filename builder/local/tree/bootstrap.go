@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/hpcimage/packer-plugin-hpc/internal/progress"
 	"github.com/hpcimage/packer-plugin-hpc/internal/subprocess"
 	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
@@ -19,7 +20,7 @@ func (t *Tree) bootstrap(ctx context.Context, tree string, files []lock.File) er
 	if t.pinned.Plan.Base != nil {
 		return t.unpackBase(ctx, tree)
 	}
-	t.Note(fmt.Sprintf("Bootstrapping from %d packages", len(files)))
+	t.Progress.Doing("Bootstrapping from " + progress.Count(len(files), "package"))
 	if lock.PackageFormat(t.pinned.Plan.OS) == lock.RPM {
 		return t.unpackRPMs(ctx, tree, files)
 	}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hpcimage/packer-plugin-hpc/internal/progress"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
 )
 
@@ -15,17 +15,17 @@ const parallelDownloads = 6
 
 // fetcher downloads the files of later steps while the earlier ones run.
 type fetcher struct {
-	pinned lock.Pinned
-	say    func(string)
+	pinned   lock.Pinned
+	progress *progress.Reporter
 	// ahead is not changed after the start.
 	ahead map[string]func() (string, error)
 	stop  func()
 }
 
-func startFetcher(ctx context.Context, pinned lock.Pinned, files []lock.File, say func(string)) *fetcher {
+func startFetcher(ctx context.Context, pinned lock.Pinned, files []lock.File, p *progress.Reporter) *fetcher {
 	ctx, cancel := context.WithCancel(ctx)
 	done := make(chan struct{})
-	f := &fetcher{pinned, say, map[string]func() (string, error){}, func() { cancel(); <-done }}
+	f := &fetcher{pinned, p, map[string]func() (string, error){}, func() { cancel(); <-done }}
 	for _, file := range files {
 		f.ahead[file.SHA256] = sync.OnceValues(func() (string, error) { return pinned.Fetch(ctx, file) })
 	}
@@ -52,25 +52,22 @@ func (f *fetcher) get(ctx context.Context, file lock.File) (string, error) {
 	return f.pinned.Fetch(ctx, file)
 }
 
-// await waits for a step's files, and shows progress if that takes a while.
+// await waits for a step's files.
 func (f *fetcher) await(ctx context.Context, files []lock.File) error {
-	shown := time.Now()
+	defer f.progress.Doing("")
 	for i, file := range files {
+		f.progress.Doing(fmt.Sprintf("Downloading file %d of %d", i+1, len(files)))
 		if _, err := f.get(ctx, file); err != nil {
 			return err
-		}
-		if time.Since(shown) > 10*time.Second {
-			shown = time.Now()
-			f.say(fmt.Sprintf("Downloaded %d of %d files", i+1, len(files)))
 		}
 	}
 	return nil
 }
 
 // Fetch downloads all of a lock's files, and the base.
-func Fetch(ctx context.Context, pinned lock.Pinned, say func(string)) error {
+func Fetch(ctx context.Context, pinned lock.Pinned, p *progress.Reporter) error {
 	files := append(lock.BaseOf(pinned.Plan), pinned.Variant.Files...)
-	f := startFetcher(ctx, pinned, files, say)
+	f := startFetcher(ctx, pinned, files, p)
 	defer f.stop()
-	return f.await(ctx, files)
+	return p.Step("Fetching "+progress.Count(len(files), "file"), func() error { return f.await(ctx, files) })
 }

@@ -28,15 +28,15 @@ func (t *Tree) Label(ctx context.Context, tree string) error {
 	if run(chroot.Tree{Dir: tree}, hasSELinux, t.Log) != nil {
 		return ctx.Err()
 	}
-	t.Note("Labelling files for SELinux")
+	t.Progress.Doing("Labelling files for SELinux")
 	var said strings.Builder
 	if run(chroot.Tree{Dir: tree, Labels: true}, labelScript, &said) != nil {
-		t.Say("This build cannot write SELinux labels, so the image is marked to be relabelled on its first boot. Build as root to have it labelled now.")
+		t.Progress.Say("This build cannot write SELinux labels, so the image is marked to be relabelled on its first boot. Build as root to have it labelled now.")
 		return run(chroot.Tree{Dir: tree}, "echo -F >/.autorelabel", t.Log)
 	}
 	if changed := retyped(said.String()); changed != nil && t.pinned.Plan.Base != nil {
 		fmt.Fprintln(t.Log, strings.Join(changed, "\n"))
-		t.Say(fmt.Sprintf("Files of the base that the image's policy gives another SELinux type: %d. The log names them. "+
+		t.Progress.Say(fmt.Sprintf("Files of the base that the image's policy gives another SELinux type: %d. The log names them. "+
 			"To keep a type, add it to the policy with `semanage fcontext`.", len(changed)))
 	}
 	return ctx.Err()

@@ -13,6 +13,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/chroot"
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/layers"
 	"github.com/hpcimage/packer-plugin-hpc/internal/probebin"
+	"github.com/hpcimage/packer-plugin-hpc/internal/progress"
 	"github.com/hpcimage/packer-plugin-hpc/internal/slots"
 	"github.com/hpcimage/packer-plugin-hpc/lock"
 	"github.com/hpcimage/packer-plugin-hpc/provisioners"
@@ -20,11 +21,11 @@ import (
 
 // Options are the same for every step.
 type Options struct {
-	Cache   cache.Dir
-	NoCache bool
-	// Say names each step, Note shows progress within it, and Log takes the output of every command.
-	Say, Note func(string)
-	Log       io.Writer
+	Cache    cache.Dir
+	NoCache  bool
+	Progress *progress.Reporter
+	// Log takes the output of every command.
+	Log io.Writer
 }
 
 // Tree is an image's files in the making.
@@ -36,6 +37,8 @@ type Tree struct {
 
 	pinned lock.Pinned
 	files  *fetcher
+	// reasons holds why steps were not cached. Each is given once.
+	reasons map[string]bool
 }
 
 // Start finds out in a moment what would otherwise stop a build after minutes. needs names more host programs, with their packages.
@@ -43,7 +46,7 @@ func Start(ctx context.Context, o Options, needs map[string]string) (t *Tree, er
 	if err := checkHost(needs); err != nil {
 		return nil, err
 	}
-	t = &Tree{Options: o}
+	t = &Tree{Options: o, reasons: map[string]bool{}}
 	if t.Probe, err = probebin.Bytes(); err != nil {
 		return nil, err
 	}
@@ -51,7 +54,7 @@ func Start(ctx context.Context, o Options, needs map[string]string) (t *Tree, er
 		return nil, fmt.Errorf("preparing the cache: %w\nName a cache folder that you can write.", err)
 	}
 	if err := t.Layers.Probe(); err != nil {
-		o.Say(fmt.Sprintf("Steps will not be cached (%v). For faster rebuilds, put the cache on ext4, XFS or Btrfs.", err))
+		o.Progress.Say(fmt.Sprintf("Steps will not be cached (%v). For faster rebuilds, put the cache on ext4, XFS or Btrfs.", err))
 	}
 	if err := os.WriteFile(t.probePath(), t.Probe, 0o755); err != nil {
 		return nil, errors.Join(err, t.Close())
@@ -87,9 +90,11 @@ func (t *Tree) Apply(ctx context.Context, pinned lock.Pinned, steps []provisione
 	if t.files != nil {
 		t.files.stop()
 	}
-	t.pinned, t.files = pinned, startFetcher(ctx, pinned, needed, t.Note)
+	t.pinned, t.files = pinned, startFetcher(ctx, pinned, needed, t.Progress)
+	defer t.Progress.Flush()
 	for i := t.Layers.Height(); i < len(steps); i++ {
-		if err := around(steps[i].Name, func() error { return t.addLayer(ctx, steps[i], specs[i]) }); err != nil {
+		add := func() error { return t.addLayer(ctx, steps[i], specs[i]) }
+		if err := t.Progress.Step("Applying "+steps[i].Name, func() error { return around(steps[i].Name, add) }); err != nil {
 			return err
 		}
 	}
@@ -97,14 +102,15 @@ func (t *Tree) Apply(ctx context.Context, pinned lock.Pinned, steps []provisione
 }
 
 func (t *Tree) addLayer(ctx context.Context, step provisioners.Step, spec layers.Spec) error {
-	waiting := func() { t.Say("Waiting for another build that is making " + step.Name) }
+	waiting := func() { t.Progress.Say("Waiting for another build that is making " + step.Name) }
 	cached := true
 	err := t.Layers.Add(ctx, spec, waiting, func(tree, reason string) error {
 		cached = false
-		if reason != "" {
-			reason = " (" + reason + ")"
+		t.Progress.Flush()
+		if !t.reasons[reason] {
+			t.reasons[reason] = true
+			t.Progress.Because(reason)
 		}
-		t.Say("Applying " + step.Name + reason)
 		if err := t.files.await(ctx, step.Files()); err != nil {
 			return err
 		}
@@ -124,7 +130,7 @@ func (t *Tree) addLayer(ctx context.Context, step provisioners.Step, spec layers
 		return t.checkModules(ctx, tree, step.Recipe)
 	})
 	if err == nil && cached {
-		t.Say("Reusing " + step.Name + " from the cache")
+		t.Progress.Cached(step.Name)
 	}
 	return err
 }
@@ -132,14 +138,14 @@ func (t *Tree) addLayer(ctx context.Context, step provisioners.Step, spec layers
 // TakeTurn waits until the machine has room for another build's work.
 func (t *Tree) TakeTurn(ctx context.Context, compiles bool) (release func(), err error) {
 	if compiles {
-		return slots.TakeCompiler(ctx, func() { t.Note("Waiting for another build to finish compiling") })
+		return slots.TakeCompiler(ctx, func() { t.Progress.Say("Waiting for another build to finish compiling") })
 	}
-	return slots.Take(ctx, func() { t.Note("Waiting for a free core") })
+	return slots.Take(ctx, func() { t.Progress.Say("Waiting for a free core") })
 }
 
 // Provisioner works on the tree, with no network.
 func (t *Tree) Provisioner(tree string) provisioners.Provisioner {
-	p := provisioners.Provisioner{Machine: chroot.Tree{Dir: tree}, OS: t.pinned.Plan.OS, Fetch: t.files.get, Say: t.Note, Log: t.Log}
+	p := provisioners.Provisioner{Machine: chroot.Tree{Dir: tree}, OS: t.pinned.Plan.OS, Fetch: t.files.get, Progress: t.Progress, Log: t.Log}
 	if t.pinned.Plan.Base != nil {
 		p.Companions = t.pinned.Companions
 	}

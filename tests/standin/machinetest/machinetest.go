@@ -39,11 +39,11 @@ for name in update-initramfs update-grub dracut grubby ldconfig systemctl; do
 	chmod +x usr/sbin/$name
 done`
 
-// New makes a machine that calls itself this version of a distribution. It skips the test if the host permits no sandbox.
+// New makes a machine that calls itself this version of a distribution.
 func New(t testing.TB, distribution, version string) Machine {
 	t.Helper()
 	if out, err := exec.Command("bwrap", "--unshare-user", "--unshare-net", "--ro-bind", "/", "/", "true").CombinedOutput(); err != nil {
-		t.Skipf("bwrap makes no sandbox here: %v: %s", err, out)
+		t.Fatalf("bwrap makes no sandbox here: %v: %s", err, out)
 	}
 	m := Machine{t.TempDir()}
 	cmd := exec.Command("sh", "-ec", setUp, distribution, version)
