@@ -48,6 +48,8 @@ func (p project) ownCache(dir string) string {
 func TestASignalAtEachStageLeavesNothingBehind(t *testing.T) {
 	p := newProject(t, small)
 	p.t.Setenv("HPCIMAGE_CACHE", p.ownCache(filepath.Join(p.dir, "cache")))
+	// Only Packer's log tells of work as it begins.
+	t.Setenv("PACKER_LOG", "1")
 	stages := []string{"Resolving", "Bootstrapping", "Applying system", "Compiling", "Making the initramfs", "Writing the disk", "booting with"}
 	for _, stage := range stages {
 		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {

@@ -58,7 +58,8 @@ func New(t testing.TB, distribution, version string) Machine {
 func (m Machine) Command(ctx context.Context, argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "bwrap", append([]string{
 		"--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL", "--unshare-net", "--bind", m.Dir, "/", "--chdir", "/", "--dev", "/dev", "--ro-bind", "/proc", "/proc",
-		"--ro-bind", "/usr", "/host/usr", "--ro-bind", "/etc/alternatives", "/host/etc/alternatives", "--",
+		// The probe takes what lies in memory for no part of the image, and so leaves the host's files unread.
+		"--tmpfs", "/host", "--ro-bind", "/usr", "/host/usr", "--ro-bind", "/etc/alternatives", "/host/etc/alternatives", "--",
 	}, argv...)...)
 	cmd.Env = []string{"PATH=/usr/local/bin:/usr/sbin:/usr/bin", "HOME=/root"}
 	return cmd
