@@ -25,9 +25,6 @@ func NameOf(dir string) string {
 // Remove takes a layer out of the cache, unless a build is making or using it.
 func Remove(dir string) error {
 	release, err := filelock.Try(dir + ".lock")
-	if errors.Is(err, filelock.ErrHeld) {
-		return filelock.ErrHeld
-	}
 	if err != nil {
 		return err
 	}
