@@ -2,6 +2,9 @@ module github.com/hpcimage/packer-plugin-hpc
 
 go 1.26.8
 
+// It mends the vulnerabilities of the standard library that `make vuln` finds in 1.26.8.
+toolchain go1.26.10
+
 require (
 	github.com/Azure/azure-sdk-for-go/sdk/azcore v1.24.0
 	github.com/Azure/azure-sdk-for-go/sdk/azidentity v1.15.0

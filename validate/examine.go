@@ -12,6 +12,7 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
+	"github.com/hpcimage/packer-plugin-hpc/internal/progress"
 )
 
 // secondBoot follows the IDs of the checks after the reboot.
@@ -98,12 +99,11 @@ func (x examination) oneBoot(ctx context.Context, logins []*login) (Evidence, er
 // boot waits until the machine has started up, and if it has not, says why. Only ctx has the time limit.
 func (x examination) boot(ctx, outer context.Context, l *login) (report.Check, error) {
 	m, began := l.machine, time.Now()
-	activity, connect := "booting "+m.How, l.connect
+	activity, connect := "Booting "+m.How, l.connect
 	if l.Machine != nil {
-		activity, connect = "re"+activity, l.reboot
+		activity, connect = "Rebooting "+m.How, l.reboot
 	}
-	x.job.Progress(activity)
-	defer x.job.step(activity, func() string { return ReadConsole(m.Console).last(1) })()
+	defer progress.Begin(x.job.Progress, activity, func() string { return ReadConsole(m.Console).last(1) })()
 	if err := connect(ctx); err != nil {
 		return m.Explain(outer, err)
 	}
@@ -120,7 +120,7 @@ func (x examination) boot(ctx, outer context.Context, l *login) (report.Check, e
 
 // join logs in to a borrowed machine and confirms what it runs. One that fails here says nothing about the image.
 func (x examination) join(ctx context.Context, l *login) error {
-	defer x.job.step("confirming that "+l.machine.Name+" runs the candidate", nil)()
+	defer progress.Begin(x.job.Progress, "Confirming that "+l.machine.Name+" runs the candidate", nil)()
 	err := l.connect(ctx)
 	if err != nil {
 		return err

@@ -70,6 +70,6 @@ func TestASecondBootMustShowEverythingAgain(t *testing.T) {
 		t.Errorf("the progress was %q", progress)
 	}
 	if r, _ = validateTwoBoots(t, candidatetest.Without(candidatetest.Live(report.Booted), report.CheckUnits)); r.Verdict != report.Incomplete {
-		t.Error(r.Summary())
+		t.Error(r.Listing())
 	}
 }

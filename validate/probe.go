@@ -12,6 +12,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
+	"github.com/hpcimage/packer-plugin-hpc/internal/progress"
 	"github.com/hpcimage/packer-plugin-hpc/internal/remote"
 )
 
@@ -33,7 +34,7 @@ const (
 
 // runProbes checks one machine, or each of a pair in full with the other as its peer.
 func (x examination) runProbes(ctx context.Context, logins []*login) Evidence {
-	defer x.job.step("running the probe", nil)()
+	defer progress.Begin(x.job.Progress, "Running the probe", nil)()
 	var probes []probe
 	token := []byte(rand.Text())
 	for _, l := range logins {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpcimage/packer-plugin-hpc/builder/local/disk"
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
+	"github.com/hpcimage/packer-plugin-hpc/internal/progress"
 	"github.com/hpcimage/packer-plugin-hpc/internal/tempdir"
 	"github.com/hpcimage/packer-plugin-hpc/validate/probe/check"
 )
@@ -14,7 +15,7 @@ import (
 // checkSealed reads the disk of an image that no builder has inspected. A boot cannot show a leftover key or
 // identity, since it makes its own.
 func (j *Job) checkSealed(ctx context.Context) ([]report.Check, error) {
-	defer j.step("looking for keys and identities on the disk", nil)()
+	defer progress.Begin(j.Progress, "Looking for keys and identities on the disk", nil)()
 	tree, remove, err := tempdir.New("", "tree")
 	if err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
@@ -20,11 +19,11 @@ func TestOnlyRealHardwareGivesGPU(t *testing.T) {
 	must(t, err)
 	for target, want := range map[string]report.Level{Emulated: report.Booted, "vfio:17:00.0": report.Fabric} {
 		if r := Judge(m, c.Subject(target), candidatetest.Passing(report.Fabric), report.GPU); r.Level != want || (r.Err() == nil) != (target != Emulated) {
-			t.Errorf("a candidate on %s:\n%s", target, r.Summary())
+			t.Errorf("a candidate on %s:\n%s", target, r.Listing())
 		}
 		claimed := Evidence{Probe: candidatetest.Report(c, "node", report.Fabric)}
 		if r := judgeImage(report.Subject{Target: target}, claimed, report.GPU); r.Level != want || (r.Err() == nil) != (target != Emulated) || r.Subject.BuildID != "" {
-			t.Errorf("a bare image on %s:\n%s", target, r.Summary())
+			t.Errorf("a bare image on %s:\n%s", target, r.Listing())
 		}
 	}
 }
@@ -106,12 +105,12 @@ func TestNVIDIAStackNeedsItsRehearsalInAGuest(t *testing.T) {
 func TestReportSaysWhenNoBytesMoved(t *testing.T) {
 	m := manifest.Manifest{Requirements: manifest.Expect{Verbs: true}.Requirements()}
 	all := candidatetest.Passing(report.Booted)
-	if r := Judge(m, report.Subject{}, all, report.Booted); strings.Contains(r.Summary(), "no bytes moved") {
-		t.Errorf("with a NIC:\n%s", r.Summary())
+	if r := Judge(m, report.Subject{}, all, report.Booted); strings.Contains(r.Listing(), "no bytes moved") {
+		t.Errorf("with a NIC:\n%s", r.Listing())
 	}
 	r := Judge(m, report.Subject{}, candidatetest.Without(all, report.CheckHostMemory), report.Booted)
-	if again := Judge(m, r.Subject, r.Checks, report.Booted); r.Err() != nil || strings.Count(again.Summary(), "no bytes moved") != 1 {
-		t.Errorf("without one:\n%s", again.Summary())
+	if again := Judge(m, r.Subject, r.Checks, report.Booted); r.Err() != nil || strings.Count(again.Listing(), "no bytes moved") != 1 {
+		t.Errorf("without one:\n%s", again.Listing())
 	}
 }
 
@@ -141,20 +140,6 @@ func put(t *testing.T, path, text string) {
 	t.Helper()
 	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	must(t, os.WriteFile(path, []byte(text), 0o755))
-}
-
-func TestALongStepSaysLittle(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var lines []string
-		j := Job{Options: Options{Progress: func(line string) { lines = append(lines, line) }}}
-		end := j.step("booting", func() string { return "Starting ssh.service" })
-		time.Sleep(130 * time.Second)
-		end()
-		want := []string{"still booting after 60 s: Starting ssh.service", "still booting after 120 s: Starting ssh.service", "booting took 130 s"}
-		if !slices.Equal(lines, want) {
-			t.Errorf("got %q", lines)
-		}
-	})
 }
 
 func TestAGPUIsTriedOnlyIfADeviceHasItsName(t *testing.T) {

@@ -19,6 +19,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
+	"github.com/hpcimage/packer-plugin-hpc/internal/progress"
 	"github.com/hpcimage/packer-plugin-hpc/internal/version"
 )
 
@@ -145,7 +146,7 @@ func operate[T any](ctx context.Context, c *Client, activity string, begin func(
 }
 
 func await[T any](ctx context.Context, c *Client, activity string, poller *runtime.Poller[T]) (result T, err error) {
-	began, shown := time.Now(), time.Now()
+	defer progress.Signs(c.say, "Still "+activity, nil)()
 	for delay := c.poll; !poller.Done(); {
 		if err := pause(ctx, delay); err != nil {
 			return result, err
@@ -157,10 +158,6 @@ func await[T any](ctx context.Context, c *Client, activity string, poller *runti
 		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 		delay = max(c.poll, time.Duration(seconds)*time.Second)
 		response.Body.Close()
-		if time.Since(shown) > time.Minute {
-			shown = time.Now()
-			c.say(fmt.Sprintf("Still %s (%s so far)", activity, time.Since(began).Round(time.Second)))
-		}
 	}
 	result, err = poller.Result(ctx)
 	return result, explain(ctx, activity, err)

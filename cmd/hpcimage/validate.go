@@ -47,7 +47,7 @@ func validateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return errors.Join(r.Err(), show(cmd, r, r.Summary()), files.Write(r, c))
+			return errors.Join(r.Err(), show(cmd, r, r.Listing()), files.Write(r, c))
 		},
 	}
 	f := cmd.Flags()

@@ -93,7 +93,7 @@ func (c *checkFlags) run(cmd *cobra.Command) error {
 	if c.json {
 		err = cli.PrintJSON(cmd.OutOrStdout(), r)
 	} else {
-		_, err = fmt.Fprint(cmd.OutOrStdout(), r.Summary())
+		_, err = fmt.Fprint(cmd.OutOrStdout(), r.Listing())
 	}
 	return cmp.Or(err, r.Err())
 }

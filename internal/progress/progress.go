@@ -62,21 +62,12 @@ func (r *Reporter) Step(title string, work func() error) error {
 		r.trace(title)
 		r.step = step{}
 	})
-	start, done := time.Now(), make(chan struct{})
-	var signs sync.WaitGroup
-	signs.Go(func() {
-		for pause := firstSign; ; pause = min(2*pause, longestPause) {
-			select {
-			case <-done:
-				return
-			case <-time.After(pause):
-				r.locked(func() { r.show(line(title, since(start)+" so far", r.step.activity)) })
-			}
-		}
+	start, stop := time.Now(), Signs(r.Say, title, func() (activity string) {
+		r.locked(func() { activity = r.step.activity })
+		return activity
 	})
 	err := work()
-	close(done)
-	signs.Wait()
+	stop()
 	r.locked(func() {
 		switch {
 		case err != nil:
@@ -86,6 +77,33 @@ func (r *Reporter) Step(title string, work func() error) error {
 		}
 	})
 	return err
+}
+
+// Signs gives signs of life until stop is called. detail, if not nil, says what the work is busy with.
+func Signs(say func(string), title string, detail func() string) (stop func()) {
+	start, done := time.Now(), make(chan struct{})
+	var signs sync.WaitGroup
+	signs.Go(func() {
+		for pause := firstSign; ; pause = min(2*pause, longestPause) {
+			select {
+			case <-done:
+				return
+			case <-time.After(pause):
+				activity := ""
+				if detail != nil {
+					activity = fmt.Sprintf("%.100s", detail())
+				}
+				say(line(title, since(start)+" so far", activity))
+			}
+		}
+	})
+	return func() { close(done); signs.Wait() }
+}
+
+// Begin is Step for work that has no reporter and may overlap other work. end shows its title and its time.
+func Begin(say func(string), title string, detail func() string) (end func()) {
+	start, stop := time.Now(), Signs(say, title, detail)
+	return func() { stop(); say(line(title, since(start), "")) }
 }
 
 func (r *Reporter) locked(do func()) {

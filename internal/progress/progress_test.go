@@ -2,6 +2,7 @@ package progress
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -51,4 +52,16 @@ func TestWorkIsDoneWithoutAReporter(t *testing.T) {
 	if err := r.Step("A", func() error { r.Say("a"); r.Doing("b"); return want }); !errors.Is(err, want) {
 		t.Error(err)
 	}
+}
+
+func TestWorkWithoutAReporterSaysLittle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var lines []string
+		end := Begin(func(line string) { lines = append(lines, line) }, "Booting", func() string { return "ssh.service" })
+		time.Sleep(140 * time.Second)
+		end()
+		if want := []string{"Booting (45s so far): ssh.service", "Booting (2m15s so far): ssh.service", "Booting (2m20s)"}; !slices.Equal(lines, want) {
+			t.Errorf("got %q", lines)
+		}
+	})
 }

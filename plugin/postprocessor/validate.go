@@ -127,9 +127,9 @@ func (p *Validate) candidate(ctx context.Context, input packersdk.Artifact) (can
 	}
 	dir := cmp.Or(p.config.Candidate, candidate.DefaultDir(p.config.PackerBuildName))
 	if p.config.Azure != nil || input.BuilderId() == azureARM {
-		return live.Left(dir, input)
+		return live.Left(dir, input.BuilderId())
 	}
-	return live.Adopt(ctx, dir, input)
+	return live.Adopt(ctx, dir, artifact.Foreign(input))
 }
 
 // latest reads the candidate's folder too: post-processors that are not chained all get the builder's artifact.

@@ -123,7 +123,7 @@ func TestFaults(t *testing.T) {
 		c.Inspection = image.spoil(t, "true").inspection
 		r := validate(t, c, "--reboot")
 		mustPass(t, r)
-		took, err := time.ParseDuration(regexp.MustCompile(`a login, in (\d+) s`).FindStringSubmatch(r.Summary())[1] + "s")
+		took, err := time.ParseDuration(regexp.MustCompile(`a login, in (\d+) s`).FindStringSubmatch(r.Listing())[1] + "s")
 		must(t, err)
 		patience = 3 * took
 		hpcimage(t, "publish", "--require", "booted", c.Dir, published).want(t, exit.Passed, "level booted")

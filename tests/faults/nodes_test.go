@@ -70,7 +70,7 @@ func TestGuestsAsNodes(t *testing.T) {
 		return !strings.HasPrefix(c.ID, report.CheckFabric) || c.Status != report.Pass
 	})
 	if both.status != exit.Incomplete || r.Level != report.Booted || len(crossed) != 2 {
-		t.Errorf("status %d:\n%s", both.status, r.Summary())
+		t.Errorf("status %d:\n%s", both.status, r.Listing())
 	}
 
 	c.RawManifest = []byte(strings.Replace(string(c.RawManifest), c.BuildID, "another", 1))

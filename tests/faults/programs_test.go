@@ -90,7 +90,7 @@ func validate(t testing.TB, c candidate.Candidate, flags ...string) report.Repor
 func mustPass(t testing.TB, r report.Report) {
 	t.Helper()
 	if r.Verdict != report.Passed || r.Level != report.Booted {
-		t.Fatal(r.Summary())
+		t.Fatal(r.Listing())
 	}
 }
 

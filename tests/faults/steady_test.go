@@ -27,8 +27,8 @@ func TestSteady(t *testing.T) {
 			r := validate(t, copyOf(t, untouched))
 			mustPass(t, r)
 			moved := slices.ContainsFunc(r.Checks, func(c report.Check) bool { return c.Name() == report.CheckHostMemory && c.Status == report.Pass })
-			if moved != m.Expect.SoftRoCE || moved == strings.Contains(r.Summary(), "no bytes moved") {
-				t.Errorf("the report is not plain about whether bytes moved:\n%s", r.Summary())
+			if moved != m.Expect.SoftRoCE || moved == strings.Contains(r.Listing(), "no bytes moved") {
+				t.Errorf("the report is not plain about whether bytes moved:\n%s", r.Listing())
 			}
 		})
 	}
@@ -61,7 +61,7 @@ func TestEvidenceIsAboutThoseBytes(t *testing.T) {
 }
 
 // BenchmarkVerdict compares all of `hpcimage validate` with a boot that ends at its first command over SSH.
-// That boot has the same firmware and no stand-in, so it loads no NVIDIA driver.
+// That boot has the same firmware and no placeholder, so it loads no NVIDIA driver.
 func BenchmarkVerdict(b *testing.B) {
 	c := load(b, *candidateDir)
 	spec := qemu.Spec{Disk: c.DiskPath(), Format: c.Disk.Format, Console: filepath.Join(b.TempDir(), "console"), SecureBoot: c.Certificate != nil}

@@ -80,8 +80,8 @@ func labMachine(s *site, release, record string) (machine machinetest.Machine, c
 			Stack: stack, Vars: map[string]string{"release": release}, Mirrors: mirrors, Store: cache.Dir(s.path("cache")).Downloads(), Say: quiet,
 		})
 		must(t, err)
-		p := provisioners.Provisioner{Machine: machine, OS: pinned.Plan.OS, Fetch: pinned.Fetch, Say: quiet, Log: io.Discard}
-		_, err = p.Converge(t.Context(), pinned, quiet)
+		p := provisioners.Provisioner{Machine: machine, OS: pinned.Plan.OS, Fetch: pinned.Fetch, Log: io.Discard}
+		_, err = p.Converge(t.Context(), pinned)
 		must(t, err)
 	}
 	converge(release)

@@ -289,7 +289,7 @@ func TestAzureLimitsBoundAWholeMatrix(t *testing.T) {
 		cell := c.Captured(t, c.Define(fmt.Sprint("cell", i), ""), "1.0.0")
 		cells.Go(func() {
 			if _, r, err := validate.Candidate(t.Context(), cell, c.options); err != nil || r.Level != report.GPU {
-				t.Errorf("%v\n%s", err, r.Summary())
+				t.Errorf("%v\n%s", err, r.Listing())
 			}
 		})
 	}

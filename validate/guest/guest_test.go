@@ -99,7 +99,7 @@ func TestBareImageWithAHostKeyAndNoBootLoader(t *testing.T) {
 	r, err := validate.Image(t.Context(), spec.Path, smallGuest())
 	must(t, err)
 	if candidatetest.Find(t, r, report.CheckSealed).Cause != "leftover-key" || candidatetest.Find(t, r, validate.BootID).Cause != "boot-loader-broken" {
-		t.Error(r.Summary())
+		t.Error(r.Listing())
 	}
 }
 
@@ -129,7 +129,7 @@ func TestChangedDiskGetsNoOtherEvidence(t *testing.T) {
 	_, r, err := validate.Candidate(t.Context(), c, smallGuest())
 	must(t, err)
 	if candidatetest.Find(t, r, validate.DiskID).Cause != "image-changed" || len(r.Checks) != 1+len(c.Inspection) {
-		t.Error(r.Summary())
+		t.Error(r.Listing())
 	}
 }
 

@@ -261,7 +261,7 @@ func TestBothOfTwoNodesMustShowEverything(t *testing.T) {
 
 	c = newCluster(t, afterPeer(1, candidatetest.Live(report.Fabric)), afterPeer(0, candidatetest.Without(candidatetest.Live(report.Fabric), report.CheckDMABuf)))
 	if r, err = c.validate(t); err != nil || r.Verdict != report.Incomplete || r.Level != report.Booted {
-		t.Errorf("with one node's transfer missing: %v\n%s", err, r.Summary())
+		t.Errorf("with one node's transfer missing: %v\n%s", err, r.Listing())
 	}
 }
 

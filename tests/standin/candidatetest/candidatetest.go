@@ -77,7 +77,7 @@ func Find(t testing.TB, r report.Report, id string) report.Check {
 	t.Helper()
 	i := slices.IndexFunc(r.Checks, func(c report.Check) bool { return c.ID == id })
 	if i < 0 {
-		t.Fatalf("no check %s in:\n%s", id, r.Summary())
+		t.Fatalf("no check %s in:\n%s", id, r.Listing())
 	}
 	return r.Checks[i]
 }

@@ -19,7 +19,7 @@ func BenchmarkRoot(b *testing.B) {
 	}
 	inspect := func() {
 		if r, err := Run(b.Context(), o); err != nil || r.Verdict != report.Passed {
-			b.Fatalf("%v\n%s", err, r.Summary())
+			b.Fatalf("%v\n%s", err, r.Listing())
 		}
 	}
 	s, err := newSystem(b.Context(), rootfs.Root(o.Root), atRest, o)

@@ -25,13 +25,13 @@ func newForeignNode(t testing.TB) *image {
 func TestOnlyTheProbeEarnsLevelGPU(t *testing.T) {
 	i := newNode(t)
 	if r := i.check(); r.Verdict != report.Incomplete || r.Level != report.Booted {
-		t.Errorf("state alone gives\n%s", r.Summary())
+		t.Errorf("state alone gives\n%s", r.Listing())
 	}
 	i.probeFinds(report.CheckDevices, report.CheckDMABuf, report.CheckPeermem)
 	r := i.check()
 	expectCauses(t, r, "")
 	if r.Verdict != report.Passed || r.Level != report.GPU {
-		t.Error(r.Summary())
+		t.Error(r.Listing())
 	}
 }
 
@@ -217,8 +217,8 @@ func TestFivePublicFailures(t *testing.T) {
 			r := i.check()
 			expectCauses(t, r, f.want)
 			for _, text := range f.says {
-				if !strings.Contains(r.Summary(), text) || exit.Of(r.Err()) != f.status {
-					t.Errorf("want %q and status %d, and got status %d:\n%s", text, f.status, exit.Of(r.Err()), r.Summary())
+				if !strings.Contains(r.Listing(), text) || exit.Of(r.Err()) != f.status {
+					t.Errorf("want %q and status %d, and got status %d:\n%s", text, f.status, exit.Of(r.Err()), r.Listing())
 				}
 			}
 		})
@@ -299,7 +299,7 @@ func TestAContainerWithoutANICLacksOnlyTransfers(t *testing.T) {
 		i.Remove(name)
 	}
 	if r := i.check(); r.Verdict != report.Incomplete || r.Missing[0].ID != report.CheckHostMemory {
-		t.Errorf("%v\n%s", r.Err(), r.Summary())
+		t.Errorf("%v\n%s", r.Err(), r.Listing())
 	}
 }
 

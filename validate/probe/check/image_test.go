@@ -268,7 +268,7 @@ func expectCauses(t *testing.T, r report.Report, want string) {
 	}
 	for slug, missing := range unseen {
 		if missing {
-			t.Errorf("no finding has %s:\n%s", slug, r.Summary())
+			t.Errorf("no finding has %s:\n%s", slug, r.Listing())
 		}
 	}
 }
@@ -280,6 +280,6 @@ func finding(t *testing.T, r report.Report, id string) report.Check {
 			return c
 		}
 	}
-	t.Fatalf("there is no finding %s:\n%s", id, r.Summary())
+	t.Fatalf("there is no finding %s:\n%s", id, r.Listing())
 	return report.Check{}
 }

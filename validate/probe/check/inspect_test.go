@@ -47,7 +47,7 @@ func TestAHealthyImageIsInspected(t *testing.T) {
 		}
 	}
 	if r.Verdict != report.Passed || r.Level != report.Inspected || r.Subject.ManifestSHA256 != manifest.Digest(i.options.Manifest) {
-		t.Errorf("%+v\n%s", r.Subject, r.Summary())
+		t.Errorf("%+v\n%s", r.Subject, r.Listing())
 	}
 	i.options.Require = report.Booted
 	if r := i.check(); exit.Of(r.Err()) != exit.Incomplete {
@@ -403,14 +403,14 @@ func TestTreesWithoutAManifest(t *testing.T) {
 		{"ROCm with dma-buf", all(rocm, write("/boot/config-"+release, "CONFIG_PCI_P2PDMA=y\nCONFIG_DMABUF_MOVE_NOTIFY=y\n")), ""},
 	})
 	if r := foreign(t).check(); r.Verdict != report.Passed || r.Subject.ManifestSHA256 != "" || r.Subject.BuildID != "" {
-		t.Errorf("%+v\n%s", r.Subject, r.Summary())
+		t.Errorf("%+v\n%s", r.Subject, r.Listing())
 	}
 }
 
 func TestAnEmptyFolderDoesNotPass(t *testing.T) {
 	r, err := Run(t.Context(), Options{Root: t.TempDir(), Require: report.Inspected})
 	if err != nil || r.Verdict != report.Incomplete {
-		t.Errorf("%v\n%s", err, r.Summary())
+		t.Errorf("%v\n%s", err, r.Listing())
 	}
 }
 
@@ -422,7 +422,7 @@ func TestWhatCannotBeReadIsNoPass(t *testing.T) {
 		i := newImage(t)
 		change(i)
 		if r := i.check(); r.Verdict != report.Incomplete || !strings.Contains(r.Err().Error(), "unknown") {
-			t.Errorf("%s:\n%s", name, r.Summary())
+			t.Errorf("%s:\n%s", name, r.Listing())
 		}
 	}
 }

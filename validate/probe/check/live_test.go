@@ -54,7 +54,7 @@ func TestHealthyGuestsAreBooted(t *testing.T) {
 			r := healthy(t).check()
 			expectCauses(t, r, "")
 			if r.Verdict != report.Passed || r.Level != report.Booted || len(r.UntestedGPUs) != 1 {
-				t.Error(r.Summary())
+				t.Error(r.Listing())
 			}
 		})
 	}
@@ -165,8 +165,8 @@ func TestNoSecretReachesAReport(t *testing.T) {
 	// The output is cut within the address.
 	i.command(60, "sh", "-c", `printf 'https://store.example/disk?%03000d=s3cret' 0; exit 1`)
 	r := i.check()
-	if expectCauses(t, r, "command-failed"); strings.Contains(r.Summary(), "s3cret") {
-		t.Error(r.Summary())
+	if expectCauses(t, r, "command-failed"); strings.Contains(r.Listing(), "s3cret") {
+		t.Error(r.Listing())
 	}
 }
 
@@ -204,7 +204,7 @@ func TestInspectedSparesOnlyWhatIsUntouched(t *testing.T) {
 
 func TestAModuleThatNobodyTriedIsNoPass(t *testing.T) {
 	if r := newGuest(t).check(); r.Verdict != report.Incomplete || finding(t, r, "drivers/nvidia").Status != report.Skip {
-		t.Error(r.Summary())
+		t.Error(r.Listing())
 	}
 }
 
@@ -231,6 +231,6 @@ func TestAnInterruptedCheckGivesNoReport(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	i.options.Probe = func(context.Context, *manifest.Manifest) []report.Check { cancel(); return nil }
 	if r, err := run(ctx, rootfs.Root(i.Dir), live, i.options); exit.Of(err) != exit.Incomplete || r.Verdict != "" {
-		t.Errorf("got %v and\n%s", err, r.Summary())
+		t.Errorf("got %v and\n%s", err, r.Listing())
 	}
 }

@@ -185,7 +185,7 @@ type findings struct {
 
 func run(t testing.TB, o Options) findings { return findings{t, Run(t.Context(), o)} }
 
-func (f findings) String() string { return report.Report{Checks: f.checks}.Summary() }
+func (f findings) String() string { return report.Report{Checks: f.checks}.Listing() }
 
 func (f findings) find(id string) report.Check {
 	f.Helper()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 )
 
@@ -26,27 +25,4 @@ func TimedOut(err error) bool { return errors.As(err, new(Timeout)) }
 
 func withLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, limit, Timeout(limit))
-}
-
-// step gives a sign of life each minute, with a detail if there is one, and the step's time when end is called.
-func (j *Job) step(activity string, detail func() string) (end func()) {
-	began, done := time.Now(), make(chan struct{})
-	go func() {
-		for minutes := time.Tick(time.Minute); ; {
-			select {
-			case <-done:
-				return
-			case <-minutes:
-				line := fmt.Sprintf("still %s after %.0f s", activity, time.Since(began).Seconds())
-				if detail != nil {
-					line = strings.TrimSuffix(fmt.Sprintf("%s: %.100s", line, detail()), ": ")
-				}
-				j.Progress(line)
-			}
-		}
-	}()
-	return func() {
-		done <- struct{}{}
-		j.Progress(fmt.Sprintf("%s took %.0f s", activity, time.Since(began).Seconds()))
-	}
 }
