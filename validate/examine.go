@@ -103,6 +103,7 @@ func (x examination) boot(ctx, outer context.Context, l *login) (report.Check, e
 	if l.Machine != nil {
 		activity, connect = "Rebooting "+m.How, l.reboot
 	}
+	x.job.Progress(activity)
 	defer progress.Begin(x.job.Progress, activity, func() string { return ReadConsole(m.Console).last(1) })()
 	if err := connect(ctx); err != nil {
 		return m.Explain(outer, err)

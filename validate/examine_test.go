@@ -65,7 +65,7 @@ func TestASecondBootMustShowEverythingAgain(t *testing.T) {
 	r, progress := validateTwoBoots(t, candidatetest.Live(report.Booted))
 	must(t, r.Err())
 	candidatetest.Find(t, r, "boot/@second-boot")
-	want := []string{"booting here", "booting here took", "running the probe took", "rebooting here", "rebooting here took", "running the probe took"}
+	want := []string{"Booting here", "Booting here", "Running the probe", "Rebooting here", "Rebooting here", "Running the probe"}
 	if !slices.Equal(progress, want) {
 		t.Errorf("the progress was %q", progress)
 	}

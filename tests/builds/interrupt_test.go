@@ -50,7 +50,7 @@ func TestASignalAtEachStageLeavesNothingBehind(t *testing.T) {
 	p.t.Setenv("HPCIMAGE_CACHE", p.ownCache(filepath.Join(p.dir, "cache")))
 	// Only Packer's log tells of work as it begins.
 	t.Setenv("PACKER_LOG", "1")
-	stages := []string{"Resolving", "Bootstrapping", "Applying system", "Compiling", "Making the initramfs", "Writing the disk", "booting with"}
+	stages := []string{"Resolving", "Bootstrapping", "Applying system", "Compiling", "Making the initramfs", "Writing the disk", "Booting with"}
 	for _, stage := range stages {
 		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 			log, err := p.run(run{output: "out", template: "../../templates/local", at: stage, then: func(group int) {

@@ -139,7 +139,7 @@ func TestInterruptedBootStoresNothing(t *testing.T) {
 	defer interrupt()
 	c, o := candidatetest.New(t), smallGuest()
 	o.Progress = func(line string) {
-		if strings.HasPrefix(line, "booting") {
+		if strings.HasPrefix(line, "Booting") {
 			interrupt()
 		}
 	}
