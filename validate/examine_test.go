@@ -55,7 +55,7 @@ func validateTwoBoots(t *testing.T, second []report.Check) (r report.Report, pro
 	_, r, err := Candidate(t.Context(), candidatetest.New(t), Options{
 		Target:   scripted{setup: Setup{Machines: []Machine{m}, Reboot: true, Root: root}},
 		Probe:    []byte("#!/bin/sh\n/bin/cat \"$ROOT/report$(cat)\"\n"),
-		Progress: func(line string) { progress = append(progress, strings.TrimRight(line, " 0123456789s")) },
+		Progress: func(line string) { progress = append(progress, strings.TrimRight(line, " (0123456789.s)")) },
 	})
 	must(t, err)
 	return r, progress
