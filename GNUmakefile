@@ -18,7 +18,7 @@ export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
 export GOFLAGS := $(shell go env GOFLAGS) -tags=netgo,osusergo
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env PATH="$$PATH" HOME=/root)
 # The slow suites are behind tags.
-ALL_TAGS = netgo,osusergo,$$(sed -n 's|^//go:build \([a-z]*\)$$|\1|p' $$(find . -name '*_test.go' -not -path './.tools/*') | sort -u | paste -sd,)
+ALL_TAGS = netgo,osusergo,$$(grep -rh --include '*_test.go' --exclude-dir .tools '^//go:build ' . | cut -c12- | grep -o '[a-z_]\+' | sort -u | paste -sd,)
 
 .PHONY: image build plugin install dist test lint vuln fuzz generate host help clean
 
