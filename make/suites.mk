@@ -110,7 +110,7 @@ test-azure: $(PACKING) $(AZURITE)
 
 # The same flow on a real subscription, which costs money. Packer's plugins all call this target testacc.
 testacc: $(PACKING)
-	$(AZURE) ./tests/azure -run TestSubscription -subscription \
+	$(BUILDER) $(call suite,azure$(COMMA)subscription) ./tests/azure -run TestSubscription \
 		-gallery '$(AZURE_GALLERY)' -ssh-from '$(AZURE_SSH_FROM)' -gpu-vm-size '$(AZURE_GPU_VM_SIZE)'
 
 $(AZURITE):

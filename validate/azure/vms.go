@@ -54,7 +54,7 @@ func (a *trial) try(ctx context.Context, gate validate.Gate, c course) (validate
 			r := gate.Judge(out.Evidence)
 			if spent++; exit.Of(r.Err()) != exit.Host || spent >= a.MaxAttempts || out.Left != nil {
 				history = append(history, report.Check{ID: fmt.Sprintf("%s/%d", attemptID, len(history)+1), Status: report.Pass, Evidence: "tried on " + where})
-				return withHistory(out.Evidence, out.Left), nil
+				return withHistory(out.Evidence, out.Left), nil //nolint:nilerr // what is left goes with the evidence, which has to be stored
 			}
 			note("bad-host", fmt.Sprintf("%s was a bad host: %v", where, r.Err()))
 		case errors.Is(err, azure.ErrSpent), validate.TimedOut(err):
@@ -74,7 +74,7 @@ func (a *trial) try(ctx context.Context, gate validate.Gate, c course) (validate
 			return validate.Evidence{}, errors.Join(err, out.Left)
 		}
 		if out.Left != nil {
-			return withHistory(notTried("an earlier attempt's resources could not be removed"), out.Left), nil
+			return withHistory(notTried("an earlier attempt's resources could not be removed"), out.Left), nil //nolint:nilerr // as above
 		}
 	}
 	return withHistory(notTried(gaveUp), nil), nil
