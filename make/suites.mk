@@ -7,9 +7,9 @@ PACKING = plugin $(TOOLS)/packer
 
 # --- What CI runs beside `make test`
 
-# The race detector, on the packages that start goroutines.
+# The race detector, on the packages that start goroutines. It leaves out the hundreds of runs that fail or kill each call to Azure.
 test-race: $(PACKING)
-	$(BUILDER) go test -race -short ./validate/nodes ./validate/azure $$(grep -rlE --include '*.go' --exclude '*_test.go' --exclude-dir .tools --exclude-dir bench --exclude-dir tests \
+	$(BUILDER) go test -race -skip 'WhicheverCallFails|KilledAnywhere' ./validate/nodes ./validate/azure $$(grep -rlE --include '*.go' --exclude '*_test.go' --exclude-dir .tools --exclude-dir bench --exclude-dir tests \
 		'^\s*go (func|[a-z])|\.Go\(' . | xargs -n1 dirname | sort -u)
 
 # Breaks what `make image` built, boots it, and expects the gate and publishing to refuse it.
