@@ -7,10 +7,13 @@ PACKING = plugin $(TOOLS)/packer
 
 # --- What CI runs beside `make test`
 
-# The race detector, on the packages that start goroutines. It leaves out the hundreds of runs that fail or kill each call to Azure.
+# The race detector, on the packages that start goroutines. It leaves out the hundreds of runs that fail or kill each call
+# to Azure. Each transfer is a process, which the detector makes slow, so only their tests of concurrency run.
 test-race: $(PACKING)
-	$(BUILDER) go test -race -skip 'WhicheverCallFails|KilledAnywhere' ./validate/nodes ./validate/azure $$(grep -rlE --include '*.go' --exclude '*_test.go' --exclude-dir .tools --exclude-dir bench --exclude-dir tests \
-		'^\s*go (func|[a-z])|\.Go\(' . | xargs -n1 dirname | sort -u)
+	$(BUILDER) go test -race -timeout 30m -skip 'WhicheverCallFails|KilledAnywhere' ./validate/nodes ./validate/azure $$( \
+		grep -rlE --include '*.go' --exclude '*_test.go' --exclude-dir .tools --exclude-dir bench --exclude-dir tests '^\s*go (func|[a-z])|\.Go\(' . | \
+		xargs -n1 dirname | sort -u | grep -vx ./validate/probe/transfer)
+	$(BUILDER) go test -race -run 'TestTwoNodesPass|TestAPeerStands|TestPairsRunSideBySide|TestCancelling|TestAServerRunsOnly' ./validate/probe/transfer
 
 # Breaks what `make image` built, boots it, and expects the gate and publishing to refuse it.
 test-refusal: build

@@ -210,12 +210,12 @@ func (m mirror) compare(t *testing.T) {
 }
 
 // The stand-ins check each argument that the probe passes, so their prototypes have to be the real ones.
-func TestPlaceholdersHaveTheRealPrototypes(t *testing.T) {
+func TestStandInsHaveTheRealPrototypes(t *testing.T) {
 	comparePrototypes(t, "cuda", "nccl", "ucp", "nvshmem", "hsa")
 }
 
-func comparePrototypes(t *testing.T, placeholders ...string) {
-	for _, name := range placeholders {
+func comparePrototypes(t *testing.T, standIns ...string) {
+	for _, name := range standIns {
 		t.Run(name, func(t *testing.T) {
 			source := fmt.Sprintf("#include \"../../../tests/standin/libraries/%s.c\"", name)
 			if output, err := compile(t, source, "-DREAL_HEADERS", "-Werror=missing-prototypes"); err != nil {

@@ -33,18 +33,18 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// placeholders gives each library's source in tests/standin/libraries.
-var placeholders = map[string]string{
+// standIns gives each library's source in tests/standin/libraries.
+var standIns = map[string]string{
 	"libibverbs.so.1": "verbs", "libmlx5.so.1": "mlx5", "libcuda.so.1": "cuda", "libnvidia-ml.so.1": "cuda",
 	"libamdhip64.so.6": "hip", "libhsa-runtime64.so.1": "hsa", "libgdrapi.so.2": "gdrapi",
 	"libnccl.so.2": "nccl", "librccl.so.1": "nccl", "libucp.so.0": "ucp",
 	"libnvshmem_host.so.3": "nvshmem", "nvshmem_transport_ibrc.so.4": "nvshmem", "nvshmem_transport_ibgda.so.4": "nvshmem",
 }
 
-var buildPlaceholders = sync.OnceValue(func() error {
+var buildStandIns = sync.OnceValue(func() error {
 	core := filepath.Join(scratch, "standin.so")
 	builds := [][]string{{"standin", "standin", "-pthread"}, {"old-verbs", "verbs", core, "-DOLD"}}
-	for _, name := range slices.Compact(slices.Sorted(maps.Values(placeholders))) {
+	for _, name := range slices.Compact(slices.Sorted(maps.Values(standIns))) {
 		builds = append(builds, []string{name, name, core})
 	}
 	for _, b := range builds {
@@ -130,7 +130,7 @@ func (m machine) tree() (files map[string]string, gpus, nics []string) {
 // options builds the machine, as an image that promises some checks. With none it has no manifest.
 func (m machine) options(t *testing.T, promises ...string) Options {
 	t.Helper()
-	must(t, buildPlaceholders())
+	must(t, buildStandIns())
 	root, err := os.MkdirTemp(scratch, "")
 	must(t, err)
 	must(t, os.Chmod(root, 0o755))
@@ -144,7 +144,7 @@ func (m machine) options(t *testing.T, promises ...string) Options {
 			must(t, os.WriteFile(path, []byte(content+"\n"), 0o644))
 		}
 	}
-	libraries := maps.Clone(placeholders)
+	libraries := maps.Clone(standIns)
 	maps.Copy(libraries, m.libraries)
 	for soname, source := range libraries {
 		if source != "" {

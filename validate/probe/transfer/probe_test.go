@@ -69,7 +69,7 @@ func TestSoftRoCENeverProvesAGPU(t *testing.T) {
 	}
 }
 
-func TestPlaceholderLibrariesAloneProveNothing(t *testing.T) {
+func TestStandInLibrariesAloneProveNothing(t *testing.T) {
 	o := machine{}.options(t, bothPaths...)
 	o.root = t.TempDir()
 	run(t, o).wantExit(exit.Incomplete, bothPaths...)

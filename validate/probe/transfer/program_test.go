@@ -63,7 +63,7 @@ func TestTheProgramNeedsOnlyLibcsHeaders(t *testing.T) {
 }
 
 // The released program has no way to be shown another sysfs, or other device files.
-func TestPlaceholdersCannotGiveTheProgramLevelGPU(t *testing.T) {
+func TestStandInsCannotGiveTheProgramLevelGPU(t *testing.T) {
 	t.Parallel()
 	program, err := buildProgram()
 	must(t, err)
