@@ -86,7 +86,9 @@ func (s *staged) fill(ctx context.Context, c candidate.Candidate, reinstate bool
 			Withdrawn: slices.DeleteFunc(h.Withdrawn, func(digest string) bool { return digest == c.Disk.SHA256 }),
 		}
 	} else if s.whole = f.verify(ctx) == nil; s.whole {
-		return nil
+		// Nothing has to be copied, but a disk that was edited is not this image.
+		digest, err := diskfile.Digest(ctx, c.DiskPath())
+		return sameDisk(c, digest, err)
 	}
 	if err := f.dir().Begin(); err != nil {
 		return err
@@ -142,6 +144,10 @@ func (s *staged) Close() {
 // For the same reason it makes a copy and not a link.
 func copyDisk(ctx context.Context, c candidate.Candidate, to string) error {
 	digest, err := diskfile.Copy(ctx, c.DiskPath(), to)
+	return sameDisk(c, digest, err)
+}
+
+func sameDisk(c candidate.Candidate, digest string, err error) error {
 	if err == nil && digest != c.Disk.SHA256 {
 		err = exit.With(exit.Image, fmt.Errorf("the disk was changed after it was sealed and validated: its SHA-256 is %s, and the reports are about %s\n"+
 			"Build the image again.", digest, c.Disk.SHA256))

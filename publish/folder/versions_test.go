@@ -179,3 +179,12 @@ func TestNothingInTheFolderBlocksARollback(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEditedDiskIsNotTakenForThePublishedImage(t *testing.T) {
+	f, all := publishSeveral(t, 1)
+	must(t, os.WriteFile(all[0].DiskPath(), []byte("edited"), 0o644))
+	if _, err := f.publish(t.Context(), all[0], atBooted, DefaultKeep); exit.Of(err) != exit.Image {
+		t.Errorf("got %v", err)
+	}
+	wantWhole(t, string(f), all[0])
+}
