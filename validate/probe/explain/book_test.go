@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -49,19 +48,13 @@ func (d Diagnosis) cites(rule string) bool {
 	return slices.ContainsFunc(evidence, func(e Evidence) bool { return e.Rule == rule })
 }
 
-// example is a section of testdata/examples.txt.
+// example is a section of testdata/examples.
 type example struct{ rule, want, log string }
 
 func examples(t testing.TB) (all []example) {
 	t.Helper()
-	data, err := os.ReadFile("testdata/examples.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, section := range strings.Split(string(data), "\n== ")[1:] {
-		heading, log, _ := strings.Cut(section, "\n")
-		rule, want, _ := strings.Cut(heading, " ")
-		all = append(all, example{rule, want, log})
+	for _, s := range sectionsOf(t, "examples/*.txt") {
+		all = append(all, example{s.heading[0], s.heading[1], s.log})
 	}
 	return all
 }
@@ -117,7 +110,7 @@ func TestEveryRuleDecidesAnExample(t *testing.T) {
 	}
 	for _, r := range b.Rules {
 		if !decides[r.Name] && r.limit == nil {
-			t.Errorf("rule %s needs an example in testdata/examples.txt", r.Name)
+			t.Errorf("rule %s needs an example in testdata/examples", r.Name)
 		}
 	}
 }

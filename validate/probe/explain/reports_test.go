@@ -1,22 +1,50 @@
 package explain
 
 import (
+	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 )
 
-// publicReports returns the logs of a file in testdata, and their causes, by address.
-func publicReports(t *testing.T, file string) (logs, causes map[string]string) {
+// section is a part of a file in testdata: the words of its heading, and a log.
+type section struct {
+	heading []string
+	log     string
+}
+
+func sectionsOf(t testing.TB, pattern string) (all []section) {
+	t.Helper()
+	files, err := fs.Glob(os.DirFS("testdata"), pattern)
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no file is named %s: %v", pattern, err)
+	}
+	for _, file := range files {
+		for _, text := range strings.Split(readFile(t, file), "\n== ")[1:] {
+			heading, log, _ := strings.Cut(text, "\n")
+			all = append(all, section{strings.Fields(heading), log})
+		}
+	}
+	return all
+}
+
+// learned are the reports that the rules were written from.
+const learned = "reports/*.txt"
+
+// publicReports returns the logs of files in testdata, and their causes, by address.
+func publicReports(t *testing.T, files string) (logs, causes map[string]string) {
 	logs, causes = map[string]string{}, map[string]string{}
-	for _, section := range strings.Split(readFile(t, file), "\n== ")[1:] {
-		heading, log, _ := strings.Cut(section, "\n")
-		address, cause, _ := strings.Cut(heading, " ")
+	for _, s := range sectionsOf(t, files) {
+		address, log := s.heading[0], s.log
 		if outcome, rest, _ := strings.Cut(log, "\n"); strings.HasPrefix(outcome, "# ") && strings.HasSuffix(outcome, ".") {
 			log = rest
 		}
-		logs[address], causes[address] = log, cause
+		if _, twice := logs[address]; twice {
+			t.Errorf("%s stands twice", address)
+		}
+		logs[address], causes[address] = log, s.heading[1]
 	}
 	return logs, causes
 }
@@ -57,7 +85,7 @@ func scoreOf(t *testing.T, file string) (s score) {
 			if slices.ContainsFunc(d.Guesses, func(g Guess) bool { return right(Finding{Cause: g.Cause}) }) {
 				s.guessed++
 			}
-			s.missed = append(s.missed, strings.TrimPrefix(address, "https://github.com/"))
+			s.missed = append(s.missed, address)
 		}
 	}
 	t.Logf("%d faults: %d first, %d among the first three, %d only guessed; %d with no fault: %d with no finding",
@@ -66,32 +94,17 @@ func scoreOf(t *testing.T, file string) (s score) {
 }
 
 func TestPublicReports(t *testing.T) {
-	// Their lines say too little, or are those of another cause.
-	want := []string{
-		"Grace9994/CoMoSVC/issues/6", "Lightning-AI/pytorch-lightning/issues/8139",
-		"NVIDIA-NeMo/Megatron-Bridge/issues/3599", "NVIDIA/nccl-tests/issues/291", "NVIDIA/nccl/issues/1043",
-		"NVIDIA/nccl/issues/133", "NVIDIA/nccl/issues/1762", "NVIDIA/nccl/issues/302",
-		"NVIDIA/open-gpu-kernel-modules/issues/774", "ROCm/Tensile/issues/2071", "aws-samples/aws-do-eks/pull/63",
-		"aws/aws-parallelcluster/pull/6942", "awslabs/amazon-eks-ami/issues/1697",
-		"bottlerocket-os/bottlerocket/issues/4889", "compiler-explorer/infra/pull/1519", "deepseek-ai/DeepEP/issues/134",
-		"deepseek-ai/DeepEP/issues/487", "deepseek-ai/DeepEP/issues/55",
-		"easybuilders/easybuild-easyconfigs/issues/5805", "flashinfer-ai/flashinfer/issues/2939",
-		"horovod/horovod/issues/1290", "horovod/horovod/issues/685", "kubernetes-sigs/dra-driver-nvidia-gpu/pull/333",
-		"linux-rdma/rdma-core/pull/239", "llm-d/llm-d/pull/675", "modal-labs/modal-examples/issues/681",
-		"open-mpi/ompi/issues/7330", "openucx/ucx/issues/6058", "openucx/ucx/pull/4793", "pmodels/mpich/issues/4832",
-		"pytorch/pytorch/issues/197073", "pytorch/pytorch/issues/51382", "sgl-project/sglang/issues/24011",
-		"sgl-project/sglang/pull/27209", "sgl-project/sglang/pull/6832", "tinygrad/tinygrad/issues/6947",
-		"ublue-os/bluefin/issues/2845", "vllm-project/vllm/issues/19613", "vllm-project/vllm/issues/42354",
-		"vllm-project/vllm/issues/7201", "wtdcode/vllm-backport/issues/62",
-	}
-	if got := scoreOf(t, "reports.txt").missed; !slices.Equal(got, want) {
-		t.Errorf("missed %q, want only %q", got, want)
+	missed := scoreOf(t, learned).missed
+	for _, s := range sectionsOf(t, learned) {
+		if got := slices.Contains(missed, s.heading[0]); got != slices.Contains(s.heading, "missed") {
+			t.Errorf("%s: missed is %v, but its heading says otherwise", s.heading[0], got)
+		}
 	}
 }
 
 // A rule's possible causes stand in the order of the reports that it is cited for. One report is no evidence.
 func TestCausesFollowTheReports(t *testing.T) {
-	logs, labels := publicReports(t, "reports.txt")
+	logs, labels := publicReports(t, learned)
 	type use struct{ rule, cause string }
 	reports, b := map[use]int{}, mustBook(t)
 	for address, log := range logs {
@@ -116,7 +129,7 @@ func TestCausesFollowTheReports(t *testing.T) {
 }
 
 func TestHealthyReportsBlameNothing(t *testing.T) {
-	logs, _ := publicReports(t, "reports.txt")
+	logs, _ := publicReports(t, learned)
 	sockets := logs["https://github.com/NVIDIA/nccl/issues/360"] + "\nNCCL INFO Channel 00 : 0[0] -> 8[0] [send] via NET/Socket/0\n"
 	const noPlugin, denied = "NCCL WARN NET/OFI aws-ofi-nccl initialization failed\n", "set_mempolicy: Operation not permitted\n"
 	const noGPU, serving = "No CUDA GPUs are available\n", "INFO: Application startup complete.\n"
@@ -140,10 +153,10 @@ func TestHealthyReportsBlameNothing(t *testing.T) {
 // The rules may miss a report that they were not written for, but must not be certain of a wrong cause.
 func TestHeldOutReports(t *testing.T) {
 	logs, _ := publicReports(t, "held-out.txt")
-	learned, _ := publicReports(t, "reports.txt")
+	known, _ := publicReports(t, learned)
 	for address := range logs {
-		if _, ok := learned[address]; ok {
-			t.Errorf("%s is in reports.txt too", address)
+		if _, ok := known[address]; ok {
+			t.Errorf("%s is among the reports that the rules were written from", address)
 		}
 	}
 	// The figures of docs/performance.md.
@@ -154,7 +167,7 @@ func TestHeldOutReports(t *testing.T) {
 
 // Five well-known failures. Lines that come from no report follow the programs' wording, with made-up values.
 func TestKnownFailures(t *testing.T) {
-	logs, _ := publicReports(t, "reports.txt")
+	logs, _ := publicReports(t, learned)
 	const noQueues = "WARN: device mlx5_1 cannot allocate buffer on the specified memory type. Skipping...\n"
 	const ibgdaOff = "transport.cpp:nvshmemi_transport_init:275: init failed for transport: IBGDA\n"
 	vm := logs["https://github.com/NVIDIA/nccl/issues/660"]
