@@ -159,8 +159,3 @@ rule "perftest-own-buffer" {
   match = ["Unable to create the resources needed by comm struct"]
   means = "perftest failed on the small buffer in host memory that it uses for rdma_cm, so GPUDirect is not involved."
 }
-
-rule "page-size" {
-  match = ["Unsupported system page size"]
-  means = "The program was built for 4 KiB pages, and this kernel has larger ones, as on Grace."
-}

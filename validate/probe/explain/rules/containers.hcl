@@ -11,17 +11,19 @@ rule "no-gpu-runtime" {
     "{Command not found: nvidia-container-cli|RuntimeClass \"nvidia\" not found|failed to find runtime handler nvidia}",
     "stat nvidia.com/gpu * no such file",
     "{failed to get sandbox runtime|no runtime binary found from candidate list|error constructing low-level runtime|error validating toolkit installation|Failed to find CDI device}",
+    "unknown field \"additionalGids\"",
+    "{failed to load CDI specification|error generating CDI specification|failed to genereate CDI spec}",
   ]
   means    = "The container engine does not know how to give a container a GPU."
   likely   = ["container-toolkit-broken"]
-  possible = ["gpu-not-visible", "modules-missing-for-kernel"]
+  possible = ["gpu-not-visible", "modules-missing-for-kernel", "cdi-spec-stale"]
 }
 
 rule "container-device-unknown" {
   match    = ["nvidia-container-cli: device error: * unknown device"]
   means    = "The container asks for a GPU that the node does not have."
   likely   = ["gpu-not-visible"]
-  possible = ["container-toolkit-broken", "gpu-hardware-fault"]
+  possible = ["container-toolkit-broken", "gpu-hardware-fault", "mig-misconfigured"]
 }
 
 rule "container-hook-failed" {
@@ -33,6 +35,7 @@ rule "container-hook-failed" {
     "{failed to locate libraries for driver version|failed to create discoverer for|error mounting host ldconfig|failed to construct ldconfig runner|failed to construct OCI spec modifier}",
     "Auto-detected mode as 'legacy' {nvidia|error}",
     "Failed to refresh the dynamic linker cache",
+    "unsupported capabilities found in",
   ]
   last_resort = true
   means       = "NVIDIA's hook could not prepare the container."
@@ -44,16 +47,6 @@ rule "container-host-lacks-driver" {
   means    = "NVIDIA's hook found no driver on the host, or runs where it cannot see it."
   likely   = ["modules-missing-for-kernel"]
   possible = ["container-toolkit-broken", "gpu-not-visible"]
-}
-
-rule "device-plugin-idle" {
-  match = [
-    "If this is a GPU node, did you",
-    "No devices found. Waiting indefinitely",
-    "{Incompatible strategy detected|Incompatible platform detected|invalid device discovery strategy}",
-  ]
-  means    = "Kubernetes' device plugin sees no GPU. That is expected on a node without one."
-  possible = ["container-toolkit-broken", "gpu-not-visible", "modules-missing-for-kernel"]
 }
 
 rule "container-driver-silent" {
@@ -68,32 +61,26 @@ rule "container-lacks-rdma" {
   possible = ["no-rdma-device", "rdma-module-not-loaded", "rdma-device-not-openable"]
 }
 
-rule "gpu-not-offered" {
-  match       = ["Insufficient {nvidia|amd}.com/gpu", "unable to find any allocatable GPU resource"]
-  last_resort = true
-  means       = "No node offers a free GPU: they are all in use, or the device plugin does not see them."
-  possible    = ["container-toolkit-broken", "gpu-not-visible", "modules-missing-for-kernel"]
-}
-
 rule "driver-file-not-mounted" {
-  match    = ["{error mounting|cannot stat|failed to stat CDI|detection error: open failed|failed to fulfil mount request} * {libnvidia|_nvidia.so|libcuda.so|nvidia-persistenced/socket|nvidia-fabricmanager/socket|/dev/nvidia}"]
+  match    = ["{error mounting|cannot stat|failed to stat CDI|detection error: open failed|failed to fulfil mount request} * {libnvidia|_nvidia.so|libcuda.so|nvidia-fabricmanager/socket|/dev/nvidia}"]
   means    = "The list of the driver's files for containers names one that is gone, as after the driver was upgraded."
-  possible = ["container-toolkit-broken", "driver-library-mismatch"]
+  possible = ["cdi-spec-stale", "container-toolkit-broken", "driver-library-mismatch"]
 }
 
 rule "container-denied" {
   match = [
     "failed to {set capabilities|create user namespace|create mount namespace|register seccomp filter|join user namespace}",
-    "{Could not write info to setgroups|BPF_CGROUP_DEVICE) failed}",
+    "{Could not write info to setgroups|User namespace required but not allowed|user namespace needed but not allowed|SELinux is preventing /usr/bin/nvidia}",
   ]
-  means    = "The container's engine was refused a namespace, a capability or its device rules."
-  possible = ["security-policy-denies", "container-toolkit-broken"]
+  means    = "The container's engine was refused a namespace or a capability."
+  possible = ["security-policy-denies", "container-toolkit-broken", "kernel-option-missing"]
 }
 
 rule "container-not-unpacked" {
   match = [
     "{failed to create container filesystem|failed to create opaque ovlfs whiteout|failed to create ovlfs whiteout|failed to mount overlay|failed to execute mksquashfs}",
     "{failed to register layer|failed to extract layer|Not enough space left in}",
+    "{pyxis: couldn't mkdir|failed to find loop device|could not attach image file to loop device|previous squashfs mount failed}",
   ]
   last_resort = true
   means       = "The container's image could not be unpacked."
@@ -106,4 +93,24 @@ rule "container-not-started" {
   last_resort = true
   means       = "enroot did not start the container. The lines that pyxis prints after this say why."
   possible    = ["container-toolkit-broken", "security-policy-denies", "container-storage-unsuitable"]
+}
+
+rule "driver-file-in-image" {
+  match    = ["{libnvidia-ml.so.1|libcuda.so.1|bin/nvidia-smi}: file exists"]
+  means    = "The toolkit found a file of the image where it must mount one of the driver's."
+  possible = ["container-holds-driver-files", "container-toolkit-broken", "known-bug"]
+}
+
+rule "device-rules-refused" {
+  match = [
+    "{failed to add device rules|cgroup subsystem devices not found|failed to get device cgroup mount path|BPF_CGROUP_DEVICE) failed}",
+  ]
+  means    = "NVIDIA's hook could not allow the GPU in the container's cgroup."
+  possible = ["container-cgroups-unusable", "container-toolkit-broken", "security-policy-denies", "known-bug"]
+}
+
+rule "persistenced-socket-missing" {
+  match    = ["nvidia-persistenced/socket: no such {file|device}"]
+  means    = "The container is to get nvidia-persistenced's socket, and the daemon has stopped, as it does when the driver is upgraded."
+  possible = ["persistenced-not-running", "driver-library-mismatch", "container-toolkit-broken", "cdi-spec-stale"]
 }

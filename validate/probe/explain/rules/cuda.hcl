@@ -4,7 +4,7 @@ rule "cuda-driver-mismatch" {
   match = [
     "system has unsupported display driver",
     "{CUDA_ERROR_SYSTEM_DRIVER_MISMATCH|cudaErrorSystemDriverMismatch|Cuda failure 803}",
-    "{CUDA error|cuda runtime error|cuda driver library init failure:|cudaGetDeviceCount returned} 803",
+    "{CUDA error|cuda runtime error|library init failure:|cudart init failure:|nvcuda init failure:|cudaGetDeviceCount returned|cuInit err:|CUDA initialization failure with error} 803",
   ]
   means    = "libcuda and the kernel module are different versions (error 803)."
   likely   = ["wrong-libcuda-first", "driver-library-mismatch"]
@@ -15,7 +15,7 @@ rule "cuda-compat-refused" {
   match = [
     "forward compatibility was attempted on non supported HW",
     "{CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE|cudaErrorCompatNotSupportedOnDevice|Cuda failure 804}",
-    "{CUDA error|cuda runtime error|cuda driver library init failure:|cudaGetDeviceCount returned} 804",
+    "{CUDA error|cuda runtime error|library init failure:|cudart init failure:|nvcuda init failure:|cudaGetDeviceCount returned|cuInit err:|CUDA initialization failure with error} 804",
   ]
   means    = "libcuda is newer than the kernel module, and this GPU does not allow that (error 804)."
   likely   = ["wrong-libcuda-first", "driver-library-mismatch"]
@@ -39,39 +39,38 @@ rule "cuda-driver-too-old" {
     "{API call is not supported in the installed CUDA driver|cudaErrorCallRequiresNewerDriver}",
     "CUDA Driver version found is * Minimum requirement is",
     "unsatisfied condition: {driver|brand}",
-    "{CUDA_ERROR_INSUFFICIENT_DRIVER|cudaGetDeviceCount returned 35|Cuda failure 35}",
+    "{CUDA_ERROR_INSUFFICIENT_DRIVER|cudaGetDeviceCount returned 35}",
     "NCCL cannot be captured in a graph if",
     "One-sided RMA requires CUDA driver",
     "ERROR: This container was built for NVIDIA Driver Release",
     "undefined symbol: {cuTensorMap|cuGetProcAddress|cuLaunchKernelEx|cuMulticast|cuLibrary|cuGreenCtx|nvmlDevice}",
-    "{CUDA error|cuda runtime error} {35|222}",
     "{CUDA driver version is insufficient|provided PTX was compiled with}",
     "The installed CUDA driver is older than the minimum version",
     "feature requires GPU driver version >=",
-    "{cuda runtime error|Cuda failure|CUDA error} {36|222}",
+    "{cuda runtime error|Cuda failure|CUDA error} {35|36|222}",
     "{compatibility mode is UNAVAILABLE|driver version is insufficient for runtime version|Failed to resolve CUDA function}",
     "{CUMEM not supported|CUMEM Host is not supported} prior to CUDA",
+    "{cudart init failure:|CUDA initialization failure with error} 35",
+    "{NVIDIA driver too old|requires an NVIDIA driver for CUDA|Driver does not support the required nvenc API|The installed driver version is insufficient for this API|Driver missing function: cu}",
   ]
   means    = "The libcuda that was found is older than the program needs, or none was found."
   likely   = ["cuda-newer-than-driver"]
-  possible = ["wrong-libcuda-first", "gpu-not-visible"]
+  possible = ["wrong-libcuda-first", "gpu-not-visible", "container-toolkit-broken"]
 }
 
 rule "driver-libraries-missing" {
   match = [
     "lib{cuda|nvidia-ml}.so{|.1}: cannot open shared object file",
-    "{Found no NVIDIA driver on your system|The NVIDIA Driver was not detected|libcuda.so cannot found|Failed to find CUDA library}",
     "{couldn't find|Failed to open} libnvidia-ml.so",
     "{NVML Shared Library Not Found|NVML: ERROR_LIBRARY_NOT_FOUND|could not load NVML library}",
-    "nvidia-smi: {executable file not found|command not found}",
     "failed call to cuInit: UNKNOWN ERROR",
     "{NVMLError_LibraryNotFound|Could not find any nv files on this host|Could not find any nv libraries on this host}",
-    "Command 'nvidia-smi' not found",
     "nvml init failed: ERROR_LIBRARY_NOT_FOUND",
     "Failed to load CUDA driver `libcuda.so.1`",
     "attempted to open the following supporting CUDA libraries",
     "{failed to locate libcuda.so|failed to locate libnvidia-ml|no NVIDIA device nodes found}",
-    "Cannot load {libcuda.so|libnvidia-|libnvcuvid}",
+    "{The NVIDIA Driver was not detected|Failed to find CUDA library|Cannot load libcuda.so|nvidia-smi: executable file not found}",
+    "{CUDA driver library cannot be found|Unable to dynamically load the \"cuda\" shared|NVML shared library could not be found|failed to locate versioned driver libraries}",
   ]
   means    = "The driver's libraries are absent, as in a container that was started without GPUs."
   possible = ["gpu-not-visible", "container-toolkit-broken", "library-missing", "modules-missing-for-kernel"]
@@ -82,22 +81,22 @@ rule "cuda-no-device" {
     "{no CUDA-capable device is detected|CUDA_ERROR_NO_DEVICE|No CUDA GPUs are available}",
     "{cudaErrorNoDevice|cudaGetDeviceCount returned 38|cudaGetDeviceCount returned 100|Cuda failure 100|Failed to infer device type}",
     "ProcessGroupNCCL is only supported with GPUs, no GPUs found",
-    "{CUDA error|cuda runtime error|cuda driver library init failure:|cudaGetDeviceCount returned} 100",
+    "{CUDA error|cuda runtime error|library init failure:|cudart init failure:|nvcuda init failure:|cudaGetDeviceCount returned|cuInit err:|CUDA initialization failure with error} 100",
     "{no supported devices found for platform CUDA|No visible GPU devices|no compatible GPUs were discovered}",
   ]
   means    = "CUDA found no GPU (error 100)."
-  possible = ["gpu-not-visible", "modules-missing-for-kernel", "container-toolkit-broken", "gpu-bound-to-other-driver", "mig-misconfigured", "gpu-device-not-openable"]
+  possible = ["gpu-not-visible", "modules-missing-for-kernel", "container-toolkit-broken", "gpu-bound-to-other-driver", "mig-misconfigured", "gpu-device-not-openable", "container-loses-gpu-on-reload"]
 }
 
 rule "cuda-not-ready" {
   match = [
-    "{system not yet initialized|CUDA_ERROR_SYSTEM_NOT_READY|cudaErrorSystemNotReady|Cuda failure 802}",
+    "{system not yet initialized|[802] Call to cuInit|CUDA_ERROR_SYSTEM_NOT_READY|cudaErrorSystemNotReady|Cuda failure 802}",
     "{cuInit|cuInit(0)|cudaGetDeviceCount} {returned|failed with|failed with error} 802",
-    "{CUDA error|cuda runtime error|cuda driver library init failure:|cudaGetDeviceCount returned} 802",
+    "{CUDA error|cuda runtime error|library init failure:|cudart init failure:|nvcuda init failure:|cudaGetDeviceCount returned|cuInit err:|CUDA initialization failure with error} 802",
   ]
   means    = "CUDA is waiting for the NVLink fabric (error 802)."
   likely   = ["fabric-manager-not-running"]
-  possible = ["fabric-manager-version-mismatch", "ib-umad-not-loaded"]
+  possible = ["fabric-manager-version-mismatch", "ib-umad-not-loaded", "confidential-mode-wrong"]
 }
 
 rule "cuda-not-ready-without-umad" {
@@ -115,10 +114,11 @@ rule "cuda-init-failed" {
     "{failed to initialize CUDA: initialization error|cuda driver library init failure: 3}",
     "{CUDA_ERROR_NOT_INITIALIZED|cudaErrorInitializationError|cudaGetDeviceCount returned 3}",
     "already set an error? Error 3:",
+    "{cudart init failure:|nvcuda init failure:|cuInit err:|CUDA initialization failure with error} 3",
   ]
   unless   = ["cuda-not-ready", "cuda-driver-mismatch", "cuda-compat-refused", "cuda-no-device", "cuda-forked"]
   means    = "CUDA did not start, and the message does not say why."
-  possible = ["wrong-libcuda-first", "driver-state-stale", "driver-library-mismatch", "fabric-manager-not-running", "gpu-not-visible"]
+  possible = ["wrong-libcuda-first", "driver-state-stale", "driver-library-mismatch", "fabric-manager-not-running", "gpu-not-visible", "kernel-option-missing"]
   bugs     = ["uvm-hmm-kaslr"]
 }
 
@@ -129,7 +129,7 @@ rule "cuda-unknown-error" {
     "cuda runtime error ({30|999}) : unknown error",
     "{cudaGetDeviceCount returned|cuInit returned} {30|999}",
     "{error=30|error=999|Error 999|failed to initialize CUDA}: unknown error",
-    "{CUDA error|cuda runtime error|cuda driver library init failure:|cudaGetDeviceCount returned} 999",
+    "{CUDA error|cuda runtime error|library init failure:|cudart init failure:|nvcuda init failure:|cudaGetDeviceCount returned|cuInit err:|CUDA initialization failure with error} 999",
   ]
   unless   = ["nvlink-multicast"]
   means    = "The driver failed CUDA in a way that has no error code of its own (error 999)."
@@ -139,12 +139,11 @@ rule "cuda-unknown-error" {
 rule "gpu-held" {
   match = [
     "CUDA-capable device{s are|(s) is/are} busy or unavailable",
-    "{exclusive-thread device already in use|CUDA_ERROR_DEVICE_UNAVAILABLE|MPS client failed to connect}",
-    "{cudaErrorDevicesUnavailable|CUDA_ERROR_MPS_|MPS server is not ready}",
-    "{the MPS client has been terminated|remote procedural call between the MPS server|required to create MPS client have been exhausted}",
+    "{exclusive-thread device already in use|CUDA_ERROR_DEVICE_UNAVAILABLE}",
+    "{cudaErrorDevicesUnavailable|CUDA initialization failure with error: 46|library init failure: 46}",
   ]
   means    = "CUDA could not make a context on the GPU (error 46)."
-  possible = ["gpu-busy", "driver-state-stale", "gpu-hardware-fault"]
+  possible = ["gpu-hardware-fault", "gpu-busy", "driver-state-stale", "vgpu-restricted"]
 }
 
 rule "gpu-memory-taken" {
@@ -199,12 +198,13 @@ rule "cuda-ipc-failed" {
     "failed to {open CUDA IPC handle|get CUDA IPC handle|open ipc mem handle}",
     "{cudaIpc|The call to cuIpc|ERROR cuIpc}{Get|Open}MemHandle * failed",
     "cudaIpcGetMemHandle failed",
+    "cuIpcOpenMemHandle return value",
     "custom_all_reduce.cuh: * {invalid argument|resource already mapped|invalid device context}",
     "{cudaIpc|cuIpc|hipIpc}{Open|Get}MemHandle * {invalid argument|invalid resource handle|invalid device context}",
   ]
   last_resort = true
   means       = "Two processes could not share GPU memory. Each must see the other's GPU."
-  possible    = ["known-bug", "gpu-lacks-p2p", "ptrace-denied"]
+  possible    = ["known-bug", "gpu-binding-blocks-ipc", "gpu-lacks-p2p", "ptrace-denied"]
 }
 
 rule "cuda-library-not-started" {
@@ -270,17 +270,6 @@ rule "uvm-not-loaded" {
   possible = ["driver-state-stale", "module-not-loaded", "modules-missing-for-kernel", "gpu-device-not-openable"]
 }
 
-rule "framework-lacks-gpu" {
-  match = [
-    "{No CUDA runtime is found|torch.cuda.is_available() is False|Cannot access accelerator device when none is available}",
-    "{CUDA is not available|Cannot dlopen some GPU libraries|Unable to initialize backend 'cuda'|No supported gpu backend found|0 active drivers ([])}",
-    "{Could not find cuda drivers on your machine|Ray does not allocate any GPUs on the driver node|The number of required GPUs exceeds the total}",
-  ]
-  last_resort = true
-  means       = "The framework has no GPU, and does not say why. That is expected on a machine without one."
-  possible    = ["gpu-not-visible", "built-without-feature", "container-toolkit-broken", "cuda-newer-than-driver"]
-}
-
 rule "jit-compiler-missing" {
   match = [
     "{PTX JIT compiler library not found|CUDA_ERROR_JIT_COMPILER_NOT_FOUND|cudaErrorJitCompilerNotFound}",
@@ -298,4 +287,27 @@ rule "cuda-library-failed" {
   last_resort = true
   means       = "A CUDA library could not run a kernel. Wrong shapes or indices in the program do this too."
   possible    = ["library-version-wrong", "library-lacks-gpu-code", "known-bug", "library-shadowed"]
+}
+
+rule "driver-absent" {
+  match    = ["{Found no NVIDIA driver on your system|nvidia-smi: command not found|Command 'nvidia-smi' not found|CUDA driver not found}"]
+  means    = "No driver is installed, or the container was started without it."
+  possible = ["gpu-not-visible", "modules-missing-for-kernel", "container-toolkit-broken", "library-missing"]
+}
+
+rule "cuda-stub-by-number" {
+  match    = ["{CUDA error|Cuda failure|library init failure:|cudaGetDeviceCount returned} 34"]
+  unless   = ["cuda-stub"]
+  means    = "Since CUDA 11.1, error 34 says that the toolkit's link-time stub was loaded as libcuda."
+  possible = ["wrong-libcuda-first", "gpu-not-visible"]
+}
+
+rule "host-memory-not-pinned" {
+  match = [
+    "{cudaHostRegister|cudaHostAlloc|cudaMallocHost|hipHostRegister} failed",
+    "NVRM: failed to allocate page table",
+  ]
+  last_resort = true
+  means       = "The driver could not pin this much host memory, or memory of this kind."
+  possible    = ["known-bug", "memlock-too-low", "job-limit-too-low"]
 }

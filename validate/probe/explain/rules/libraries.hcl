@@ -12,6 +12,7 @@ rule "library-not-found" {
     "cannot find -l{|:lib}{nccl|rccl|nvshmem|cudart|cublas|cudnn|gdrapi|ibverbs|mlx5|rdmacm|fabric|ucp|mpi|nvidia-ml|amdhip}",
     "{Failed to find CUDA Runtime library|Failed to find ROCm runtime library|Bootstrap library dlopen failed}",
     "DynamicLibNotFoundError",
+    "library was not found. Install Data Center GPU Manager",
   ]
   means    = "The program needs a library that the loader or the compiler cannot find."
   likely   = ["library-missing"]
@@ -28,13 +29,13 @@ rule "library-other-version" {
     "{is not compatible with NVSHMEM version|does not match with NVSHMEM host library|UCP version is incompatible}",
     "{Duplicate NCCL runtime found|Invalid NCCL versions:|compile-time and runtime versions must be the same}",
     "{Loaded runtime CuDNN library|CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH|CUDNN_STATUS_VERSION_MISMATCH}",
-    "{mismatches the version that was used to compile|were compiled with different CUDA|operator torchvision::nms does not exist}",
+    "{were compiled with different CUDA|operator torchvision::nms does not exist}",
     "NVSHMEM device library version * does not match",
     "{The application was compiled with too old version of NCCL|incompatible version of the transport interface|KNEM ABI mismatch}",
     "selected bootstrap returned an incompatible version",
     "make sure the installed libmlx5 version matches the one UCX was compiled with",
     "{Requested version is newer than library|Failed to load ROCr missing symbol|Failed to load CUDA runtime symbol}",
-    "{does not match flashinfer version|does not match the version torch was compiled}",
+    "does not match flashinfer version",
   ]
   means    = "The library that was loaded is not the version that the program was built for."
   likely   = ["library-version-wrong"]
@@ -51,7 +52,6 @@ rule "no-code-for-gpu" {
     "rocBLAS error: {Cannot read * TensileLibrary|Could not initialize Tensile}",
     "no kernel image available",
     "Unknown CUDA arch",
-    "{FlashAttention only supports Ampere GPUs or newer|requires GPUs with sm75 or higher}",
     "{CUDNN_STATUS_ARCH_MISMATCH|CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH}",
     "not supported on .target 'sm",
     "{CUDA error|cuda runtime error|Cuda failure} 209",
@@ -92,7 +92,7 @@ rule "library-not-found-any" {
     "lib{ucp|ucs|uct|fabric|mpi|pmi|pmi2|pmix|open-pal|hwloc|numa|nixl|dcgm|rocm_smi64|hipblas|rocblas|torch|c10|nvToolsExt|cupti}.so * cannot open shared",
     "libcu{dnn_|sparselt|tensor} * cannot open shared",
   ]
-  unless   = ["library-not-found", "driver-libraries-missing", "preload-failed", "libibverbs-needed", "mpi-components-foreign"]
+  unless   = ["library-not-found", "driver-libraries-missing", "driver-part-missing", "preload-failed", "libibverbs-needed", "mpi-components-foreign"]
   means    = "The program needs a library that the loader cannot find."
   possible = ["library-missing", "library-version-wrong", "library-unresolved"]
 }
@@ -102,9 +102,9 @@ rule "symbol-not-found-any" {
     "{symbol lookup error|ImportError|OSError: /usr|OSError: /opt|OSError: /home} * undefined symbol",
     "not defined in file * with link time reference",
     "' not found (required by",
-    "version {GLIBC_2|GLIBCXX_3|CXXABI_1|OPENSSL_3} * not found",
+    "version OPENSSL_3 * not found",
   ]
-  unless   = ["library-other-version"]
+  unless   = ["library-other-version", "glibc-version-missing", "cxx-version-missing"]
   means    = "A library lacks a symbol, or a version of one, that the program was built for."
   possible = ["library-version-wrong", "library-unresolved", "library-shadowed"]
 }
@@ -113,7 +113,7 @@ rule "library-damaged" {
   match    = ["{ImportError|error while loading shared libraries} * {file too short|invalid ELF header|wrong ELF class}"]
   means    = "A library's file is empty, cut short or for another architecture."
   likely   = ["library-unresolved"]
-  possible = ["container-toolkit-broken"]
+  possible = ["container-toolkit-broken", "cpu-architecture-wrong"]
 }
 
 rule "preload-failed" {
@@ -131,13 +131,6 @@ rule "symbol-undefined" {
   possible    = ["library-version-wrong", "library-unresolved", "library-shadowed"]
 }
 
-rule "dcgm-releases-differ" {
-  match       = ["API version mismatch"]
-  last_resort = true
-  means       = "A client and the library or service that it calls, such as DCGM's, are different releases."
-  possible    = ["library-version-wrong", "known-bug", "driver-library-mismatch"]
-}
-
 rule "link-failed" {
   match = [
     "undefined reference to {nccl|nvshmem|cuda|cuMem|ucp_|ucs_|uct_|fi_|ompi_|opal_|MPI_|PMIx_|hip|hwloc_|gdr_}",
@@ -149,23 +142,18 @@ rule "link-failed" {
   possible    = ["library-version-wrong", "cuda-toolchain-wrong", "library-shadowed"]
 }
 
-rule "python-part-missing" {
-  match = [
-    "Error: No module named '{deep_ep|deep_gemm|nixl|flash_attn|flashinfer|sgl_kernel|mooncake|pplx_kernels|transformer_engine|cupy|triton|pynvml|nvidia|cuda|aiter|mpi4py|vllm._}",
-    "{DeepEP is not installed|Error: NIXL is not available|Could not load any common_ops library|Can not import sgl_kernel}",
-  ]
-  last_resort = true
-  means       = "A Python package with GPU code is absent, or its compiled part did not load."
-  possible    = ["library-missing", "library-version-wrong", "built-without-feature"]
+rule "libcuda-not-linkable" {
+  match    = ["libcuda.so cannot found", "cuda_utils.c', '-O3'"]
+  means    = "Triton could not build its stub, which needs a C compiler, Python's headers and a libcuda.so that ldconfig knows."
+  possible = ["library-missing", "cuda-toolchain-wrong", "container-toolkit-broken"]
 }
 
-rule "python-parts-differ" {
+rule "driver-part-missing" {
   match = [
-    "Error: cannot import name * from '{torch|triton|flashinfer|flash_attn|sgl_kernel|deep_ep|nixl|cuda|cutlass|pynvml}",
-    "Error: module '{torch|triton|flashinfer|deep_ep|deep_gemm|cuda|cutlass|pynvml} * has no attribute",
-    "Error: '_OpNamespace' * has no attribute",
+    "Cannot load {libnvidia-|libnvcuvid}",
+    "{libnvcuvid|libnvidia-encode|libnvoptix|libEGL_nvidia|libGLX_nvidia}.so * cannot open shared",
+    "Cannot initialize a EGL device display",
   ]
-  last_resort = true
-  means       = "One GPU package uses a name that the installed release of another lacks."
-  possible    = ["library-version-wrong", "built-without-feature"]
+  means    = "The driver's libraries for video or graphics are absent."
+  possible = ["driver-capability-missing", "library-missing", "container-toolkit-broken", "gpu-not-visible"]
 }

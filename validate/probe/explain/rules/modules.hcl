@@ -126,7 +126,7 @@ rule "unsigned-module" {
 }
 
 rule "module-not-permitted" {
-  match    = ["insert {|module }nvidia: Operation not permitted"]
+  match    = ["insert {|module }{nvidia|amdgpu}: Operation not permitted"]
   means    = "The kernel is locked down, or the caller is not root."
   possible = ["secure-boot-rejects-module", "security-policy-denies"]
 }
@@ -194,12 +194,6 @@ rule "iommu-fault-any-device" {
   possible = ["iommu-translation-on"]
 }
 
-rule "installer-could-not-load" {
-  match    = ["Unable to load the kernel module 'nvidia.ko'"]
-  means    = "NVIDIA's installer built a module that did not load. The end of its log says why."
-  possible = ["modules-missing-for-kernel", "gpu-bound-to-other-driver", "secure-boot-rejects-module", "driver-lacks-gpu-support"]
-}
-
 rule "peermem-symbol-undefined" {
   match    = ["ib_register_peer_memory_client * undefined!"]
   means    = "The build found no peer-memory API: OFED is absent, or its Module.symvers was not used."
@@ -240,8 +234,9 @@ rule "module-held" {
     "Module {nvidia_peermem|nv_peer_mem|gdrdrv|mlx_compat|ib_umad|ib_cm} is in use",
     "You appear to be running an X server",
   ]
-  means  = "The loaded driver could not be taken out."
-  likely = ["module-in-use"]
+  means    = "The loaded driver could not be taken out."
+  likely   = ["module-in-use"]
+  possible = ["gpu-busy"]
 }
 
 rule "symbol-version-any" {

@@ -8,6 +8,8 @@ rule "driver-unreachable" {
     "{NVMLError_DriverNotLoaded|Failed to query NVIDIA devices. Please ensure|/proc/driver/nvidia/version does not exist}",
     "Failed to initialize the NVIDIA kernel module",
     "{failed to load the NVIDIA kernel module|NVML_ERROR_DRIVER_NOT_LOADED|kernel driver does not appear to be running on this host}",
+    "Check failed. Has the NVIDIA GPU driver been set up",
+    "nvml vram init failure: 9",
   ]
   means    = "The NVIDIA module is not loaded. `sudo modprobe nvidia` and dmesg say why."
   possible = ["modules-missing-for-kernel", "secure-boot-rejects-module", "gpu-not-visible", "gpu-bound-to-other-driver", "driver-lacks-gpu-support", "module-not-loaded"]
@@ -23,7 +25,7 @@ rule "version-mismatch" {
   ]
   means    = "A driver library met a kernel module of another version."
   certain  = ["driver-library-mismatch"]
-  possible = ["stale-initramfs"]
+  possible = ["stale-initramfs", "packages-conflict"]
 }
 
 rule "fabric-manager-version" {
@@ -63,6 +65,7 @@ rule "gpu-taken" {
     "{NVIDIA probe routine was not called for|obtained ownership of the NVIDIA device}",
     "is already bound to {nouveau|vfio-pci|nova_core|NovaCore|nvidiafb}",
     "Nouveau kernel driver is currently in use",
+    "failed to unload nouveau driver",
   ]
   means  = "Another driver took the GPU first."
   likely = ["gpu-bound-to-other-driver"]
@@ -137,10 +140,11 @@ rule "adapter-failed" {
     "FSP boot cmds failed",
     "{Can't find an IRQ for your NVIDIA card|No interrupts of any type are available|failed to wait for bar firewall to lower}",
     "Failed to allocate NvKmsKapiDevice",
+    "{FSP command timed out|Timeout waiting for GSP target mask release|Max GSP-RM boot attempts exceeded|osInitNvMapping failed}",
   ]
   unless   = ["gsp-firmware"]
   means    = "The driver could not start a GPU. The lines before it may say why."
-  possible = ["gpu-hardware-fault", "bar-unassigned", "known-bug", "open-kernel-module-required", "gsp-firmware-missing"]
+  possible = ["gpu-hardware-fault", "bar-unassigned", "known-bug", "open-kernel-module-required", "gsp-firmware-missing", "confidential-mode-wrong"]
 }
 
 rule "topology-refused" {
@@ -159,7 +163,11 @@ rule "pin-out-of-space" {
 }
 
 rule "pin-refused" {
-  match    = ["error -22 while calling nvidia_p2p_get_pages", "nvidia_p2p_get_pages(va= * failed [ret = -22]"]
+  match = [
+    "error -22 while calling nvidia_p2p_get_pages",
+    "nvidia_p2p_get_pages(va= * failed [ret = -22]",
+    "Error ret -22 invoking nvidia_p2p_get_pages",
+  ]
   means    = "The driver refused to pin this memory. It does so for managed or freed memory too."
   possible = ["gpu-lacks-gpudirect", "gdrdrv-too-old-for-driver"]
 }
@@ -175,9 +183,11 @@ rule "nvml-denied" {
     "{nvml init failed|nvmlInit failed|nvmlInit_v2 failed|Failed to initialize NVML}: {ERROR_UNKNOWN|Unknown Error}",
     "Cannot init NVML library; err: Unknown Error",
     "NVML: Unknown Error",
+    "error calling nvml.Init: Unknown Error",
+    "nvml vram init failure: 999",
   ]
   means    = "The container may not open the GPU, as after `systemctl daemon-reload` on its host."
-  possible = ["gpu-not-visible", "container-toolkit-broken", "library-shadowed"]
+  possible = ["gpu-not-visible", "container-loses-gpu-on-reload", "container-toolkit-broken", "library-shadowed"]
 }
 
 rule "gsp-stuck" {
@@ -186,6 +196,7 @@ rule "gsp-stuck" {
     "Timeout waiting for RPC from GSP",
     "unexpected WPR2 already up",
     "GSP RM heartbeat timed out",
+    "{GSP-RM unresponsive|GSP core unresponsive|LibOS heartbeat timed out|uvm encountered global fatal error}",
   ]
   means    = "The GPU's firmware has stopped answering, or was not reset."
   possible = ["gpu-hardware-fault", "known-bug", "driver-state-stale"]
@@ -210,10 +221,8 @@ rule "probe-failed" {
 
 rule "nvml-forbidden" {
   match = [
-    "{NVML:|nvml error:} {Insufficient Permissions|GPU access blocked by the operating system}",
+    "{NVML:|nvml error:} Insufficient Permissions",
     "/dev/nvidia{ctl|0|-uvm} {Permission denied|Operation not permitted}",
-    "{NVMLError_NoPermission|NVML_ERROR_NO_PERMISSION}",
-    "NVML_ERROR_OPERATING_SYSTEM",
   ]
   means    = "This user or container may not open the GPU, for its files' mode or by SELinux."
   likely   = ["gpu-device-not-openable"]
@@ -240,6 +249,7 @@ rule "imex-failed" {
     "Failed to start nvidia-imex.service",
     "No matching network interface found for any IP addresses in",
     "{IMEX daemon check failed|IMEX daemon not ready|current node not ready in ComputeDomain|error getting max IMEX channel count|error parsing nvcap device info for fabric-imex}",
+    "requested IMEX channel * does not exist",
   ]
   means    = "The service or the channels of multi-node NVLink did not start."
   possible = ["imex-channel-missing", "known-bug", "nvlink-fabric-stale"]
@@ -267,27 +277,6 @@ rule "nvml-gpu-lost" {
   possible = ["gpu-hardware-fault", "gpu-not-visible", "pci-sysfs-missing"]
 }
 
-rule "mig-unfit" {
-  match = [
-    "{No MIG devices associated with|migEnabled=true was not configured correctly|invalid MIG configuration}",
-    "Unable to {create a GPU instance|enable MIG Mode|disable MIG Mode}",
-    "{Error clearing MigConfig|mig.config.state' node label to 'failed}",
-  ]
-  means    = "The GPU's MIG instances are absent or could not be changed."
-  likely   = ["mig-misconfigured"]
-  possible = ["gpu-busy"]
-}
-
-rule "vgpu-unlicensed" {
-  match = [
-    "License Status : Unlicensed",
-    "nvidia-gridd * Failed to acquire license from",
-    "{device doesn't have valid Grid license|CUDA_ERROR_DEVICE_NOT_LICENSED|cudaErrorDeviceNotLicensed}",
-  ]
-  means  = "The virtual GPU has no licence."
-  likely = ["vgpu-restricted"]
-}
-
 rule "gpu-memory-not-online" {
   match = [
     "NUMA: Failed to {enable NUMA memory Auto-Online|probe memory}",
@@ -295,9 +284,11 @@ rule "gpu-memory-not-online" {
     "state is online and the default zone is not movable",
     "NUMA: {Probing memory failed|Changing node * state to online failed}",
     "{NV_ERR_GPU_MEMORY_ONLINING_FAILURE|numa memblock size of zero found}",
+    "GPU memory zone movable auto onlining failed",
   ]
-  means  = "The GPU's memory could not be added to the machine's."
-  likely = ["gpu-memory-offline"]
+  means    = "The GPU's memory could not be added to the machine's."
+  likely   = ["gpu-memory-offline"]
+  possible = ["kernel-option-missing", "known-bug"]
 }
 
 rule "device-file-missing" {
@@ -319,7 +310,7 @@ rule "driver-service-failed" {
   ]
   last_resort = true
   means       = "A service that needs the driver could not use it. `nvidia-smi` and dmesg say why."
-  possible    = ["modules-missing-for-kernel", "driver-library-mismatch", "container-toolkit-broken"]
+  possible    = ["modules-missing-for-kernel", "driver-library-mismatch", "container-toolkit-broken", "persistenced-not-running"]
 }
 
 rule "inforom-corrupted" {
@@ -343,5 +334,19 @@ rule "nvml-not-supported" {
   ]
   last_resort = true
   means       = "This GPU, or its MIG instance or virtual form, does not answer a query that the program relies on."
-  possible    = ["known-bug", "vgpu-restricted", "mig-misconfigured"]
+  possible    = ["known-bug", "mig-lacks-feature", "vgpu-restricted", "mig-misconfigured"]
+}
+
+rule "multicast-team-broken" {
+  match    = ["failed to find the GPU handle * in the multicast team"]
+  means    = "The fabric manager does not know a GPU that a job wants to multicast to."
+  possible = ["nvlink-fabric-stale", "gpu-hardware-fault", "known-bug"]
+}
+
+rule "driver-assertion" {
+  match       = ["NVRM: {nvAssertFailed|nvAssertOkFailed}", "Possible bad register read"]
+  aside       = true
+  last_resort = true
+  means       = "One of the driver's own checks failed. Healthy nodes print some of these."
+  possible    = ["known-bug", "gpu-hardware-fault"]
 }

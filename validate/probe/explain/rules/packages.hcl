@@ -6,11 +6,13 @@ rule "packages-clash" {
     "{which is also in package|conflicts with file from package|filtered out by modular filtering|cannot install both}",
     "nothing provides * needed by {nvidia|cuda|kmod|libnvidia|amdgpu|rocm|doca|mlnx}",
     "You may override by specifying --force",
-    "presence of an alternate driver installation",
     "{DKMS tree already contains|none of the providers can be installed}",
     "Depends: * {is to be installed|not installable|not going to be installed}",
     "{You could try using --skip-broken|try to add '--skip-broken|Transaction check error|Transaction test error|conflicting requests}",
     "This module/version combo is already installed",
+    "dependency problems prevent configuration of {nvidia|libnvidia|cuda|amdgpu|rocm}",
+    "kmod-nvidia version * does not match nvidia-driver version",
+    "Error: Package: {nvidia|cuda|kmod|libnvidia|amdgpu|rocm}",
   ]
   last_resort = true
   means       = "A package could not be installed beside those that are there or on offer."
@@ -29,8 +31,17 @@ rule "repository-refused" {
     "{EXPKEYSIG|Hash Sum mismatch|File has unexpected size|Public key for * is not installed|Cannot find a valid baseurl}",
     "{No matching distribution found for|Could not find a version that satisfies the requirement} {nvidia|torch|cuda|nixl|flashinfer}",
     "Errors during downloading metadata for repository",
+    "{ERROR 404: Not Found|Metadata file does not match checksum|Failed to download cubin|The list of sources could not be read}",
+    "URL https * returned error code: {401|403|404|429}",
   ]
   last_resort = true
   means       = "A package or an image could not be fetched."
   possible    = ["repository-unusable", "packages-conflict", "modules-missing-for-kernel"]
+}
+
+rule "packages-locked" {
+  match       = ["Could not get lock /var/{lib|cache}"]
+  last_resort = true
+  means       = "Another program is installing packages."
+  possible    = ["package-manager-busy"]
 }

@@ -88,3 +88,11 @@ rule "secure-boot-on" {
   match   = ["{SecureBoot enabled|Secure boot enabled|Kernel is locked down from}"]
   favours = ["secure-boot-rejects-module"]
 }
+
+rule "library-copies-mixed" {
+  match = [
+    "{/usr/local/cuda|/usr/lib/x86_64-linux-gnu/libcu} * undefined symbol",
+    "{undefined symbol: __nvJitLink|CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH|LD_LIBRARY_PATH contains incompatible version}",
+  ]
+  favours = ["library-shadowed"]
+}

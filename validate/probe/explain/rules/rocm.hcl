@@ -4,6 +4,7 @@ rule "kfd-denied" {
   match = [
     "Unable to open /dev/kfd read-write: {Permission denied|Operation not permitted}",
     "group, the default DRM access group",
+    "amdgpu devices detected but permission problems",
   ]
   means    = "This user may not open AMD's GPUs."
   likely   = ["gpu-device-not-openable"]
@@ -17,6 +18,8 @@ rule "amdgpu-not-loaded" {
     "/dev/kfd{| read-write}: No such file or directory",
     "No AMD GPUs specified",
     "{ROCm SMI init failure|AMDSMI_STATUS_DRIVER_NOT_LOADED|RSMI_STATUS_INIT_ERROR}",
+    "while adding custom device \"/dev/kfd",
+    "amdgpu and amd_hsmp drivers not found in modules",
   ]
   means    = "amdgpu is not loaded, or the container lacks its device."
   possible = ["modules-missing-for-kernel", "gpu-not-visible", "secure-boot-rejects-module", "module-blocked"]
@@ -26,6 +29,7 @@ rule "hip-no-device" {
   match = [
     "{no ROCm-capable device is detected|hipErrorNoDevice|No HIP GPUs are available}",
     "{Couldn't initialize ROCm device|failed to initialize ROCm|HSA_STATUS_ERROR_NOT_INITIALIZED}",
+    "No AMD GPUs were found, skipping ROCm plugin",
   ]
   means    = "ROCm found no GPU that it can use."
   possible = ["gpu-device-not-openable", "gpu-not-visible", "driver-lacks-gpu-support", "amdgpu-unsuited-to-rocm", "modules-missing-for-kernel"]
@@ -53,7 +57,7 @@ rule "hip-ipc-failed" {
   ]
   means    = "ROCm could not share GPU memory with another process."
   likely   = ["rocm-ipc-mode-wrong"]
-  possible = ["known-bug"]
+  possible = ["known-bug", "amdgpu-unsuited-to-rocm"]
 }
 
 rule "gfx-overridden" {
@@ -69,6 +73,8 @@ rule "amdgpu-hung" {
     "amdgpu: {GPU reset begin|MES failed to respond|qcm fence wait loop timeout expired}",
     "amdgpu_job_timedout",
     "amdgpu 0000: * ring * timeout",
+    "SMU: I'm not done with your previous command",
+    "MES failed to response",
   ]
   means    = "The GPU hung. A kernel of the program that never ends does this too."
   possible = ["known-bug", "gpu-hardware-fault", "amdgpu-unsuited-to-rocm"]
@@ -77,11 +83,11 @@ rule "amdgpu-hung" {
 rule "amdgpu-failed" {
   match = [
     "uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT)",
-    "device lost from bus",
     "uncorrectable hardware errors detected",
   ]
-  means  = "The GPU dropped off the bus, or had an error that cannot be corrected."
-  likely = ["gpu-hardware-fault"]
+  means    = "The GPU had an error that cannot be corrected."
+  likely   = ["gpu-hardware-fault"]
+  possible = ["known-bug", "gpu-vbios-unsuitable"]
 }
 
 rule "amdgpu-not-started" {
@@ -106,14 +112,20 @@ rule "kfd-failed" {
 }
 
 rule "hsa-not-started" {
-  match    = ["hsa api call failure"]
+  match = [
+    "hsa api call failure",
+    "hsa_init failed",
+  ]
   unless   = ["out-of-memory"]
   means    = "ROCm's runtime did not start."
   possible = ["gpu-device-not-openable", "driver-lacks-gpu-support", "modules-missing-for-kernel"]
 }
 
 rule "amdgpu-too-old" {
-  match    = ["Incompatible kernel and userspace"]
+  match = [
+    "Incompatible kernel and userspace",
+    "AMD driver is too old",
+  ]
   means    = "The loaded amdgpu, often the kernel's own, is older than this ROCm needs."
   possible = ["amdgpu-unsuited-to-rocm", "modules-missing-for-kernel", "library-version-wrong", "driver-lacks-gpu-support"]
 }
@@ -128,7 +140,7 @@ rule "amdgpu-page-fault" {
   match       = ["{Memory access fault by GPU|VM_L2_PROTECTION_FAULT_STATUS}"]
   last_resort = true
   means       = "A kernel touched memory that is not mapped. If every program does so, it is not the program's bug."
-  possible    = ["known-bug", "gfx-override-wrong", "gpu-hardware-fault", "amdgpu-unsuited-to-rocm", "iommu-translation-on"]
+  possible    = ["known-bug", "gpu-hardware-fault", "gfx-override-wrong", "amdgpu-unsuited-to-rocm", "iommu-translation-on"]
 }
 
 rule "amdgpu-firmware" {
@@ -155,6 +167,7 @@ rule "hip-call-refused" {
   match = [
     "HIP {error|failure}: {invalid argument|invalid device pointer|initialization error|operation not supported}",
     "hipError{InvalidValue|NotInitialized|NotSupported|Unknown}",
+    "hipError{LaunchFailure|InvalidImage|InvalidKernelFile}",
   ]
   last_resort = true
   means       = "HIP refused a call. A wrong argument in the program does this too."
@@ -169,8 +182,18 @@ rule "hsa-queue-failed" {
 }
 
 rule "rocm-library-failed" {
-  match       = ["{miopenStatusInternalError|miopenStatusUnknownError|HIPBLAS_STATUS_INTERNAL_ERROR|HIPBLAS_STATUS_NOT_SUPPORTED|rocblas_status_internal_error}"]
+  match = [
+    "{miopenStatusInternalError|miopenStatusUnknownError|HIPBLAS_STATUS_INTERNAL_ERROR|HIPBLAS_STATUS_NOT_SUPPORTED|rocblas_status_internal_error}",
+    "hipblaslt solution not found",
+    "HIPBLAS_STATUS_{EXECUTION_FAILED|INVALID_VALUE|NOT_INITIALIZED}",
+  ]
   last_resort = true
   means       = "A ROCm library could not find, compile or store a kernel."
   possible    = ["kernel-cache-unusable", "library-lacks-gpu-code", "known-bug"]
+}
+
+rule "amdgpu-table-unreadable" {
+  match    = ["invalid ip discovery binary {signature|checksum}", "amdgpu_discovery_init failed"]
+  means    = "amdgpu could not read the GPU's description of itself, which its firmware writes at power-on."
+  possible = ["gpu-vbios-unsuitable", "gpu-hardware-fault", "driver-state-stale"]
 }

@@ -10,6 +10,9 @@ rule "compiler-missing" {
     "CalledProcessError: Command ['/usr/bin/{gcc|cc}",
     "{Cannot find ptxas|Couldn't invoke ptxas|Couldn't find a suitable version of ptxas|Can't find libdevice directory|Could not find CUDA installation}",
     "{Could NOT find CUDAToolkit|Failed to find nvcc|CUDA_TOOLKIT_ROOT_DIR not found|nvcc was not found}",
+    "fatal error: {cuda_fp8|cuda_fp16|cuda_bf16|curand_kernel|cublas_v2|cublasLt|cusparse|cudnn|nvrtc|cuda_runtime_api|hip/hip_runtime}.h: No such file",
+    "catastrophic error: cannot open source file",
+    "{cannot find ROCm device library|fatal error: 'cmath' file not found|CUDA Toolkit headers not found|Unable to find cuda_runtime.h|Could neither find NVCC executable|nvcc not found and}",
   ]
   means    = "GPU code has to be compiled here, and a compiler or a file that it needs is missing."
   possible = ["cuda-toolchain-wrong", "library-missing", "library-version-wrong"]
@@ -23,9 +26,11 @@ rule "compiler-unsuited" {
     "NVCC version should be >=",
     "{identifier \"_Float32\" is undefined|identifier \"_Float128\" is undefined|parameter packs not expanded with}",
     "{only supported on CUDA 11|CUDA versions below 12 are not supported}",
+    "{ptxas too old|ptxas does not support CC|NVRTC version should be >=|is only supported on Cuda toolkit|SM 12.x requires CUDA >=|is only supported on CUDA 12}",
+    "AMDGPU target * is not supported",
   ]
   means    = "The parts of the toolchain are from releases that do not fit."
-  possible = ["cuda-toolchain-wrong", "library-version-wrong", "cuda-newer-than-driver"]
+  possible = ["cuda-toolchain-wrong", "library-version-wrong", "library-lacks-gpu-code", "cuda-newer-than-driver"]
 }
 
 rule "feature-not-built" {
@@ -37,6 +42,7 @@ rule "feature-not-built" {
     "{not compiled with GPU support|not compiled with CUDA|was not built with CUDA|Compiled without GPU support}",
     "{Could not run * with arguments from the 'CUDA' backend}",
   ]
+  unless   = ["framework-compiles-late"]
   means    = "The program lacks a part that the job asks for."
   possible = ["built-without-feature", "library-version-wrong", "library-lacks-gpu-code"]
 }
@@ -46,6 +52,8 @@ rule "gpu-compile-failed" {
     "{NVCC compilation failed|NVCC PTX compilation failed|NVRTC_ERROR_|nvrtc: error|nvcc fatal|ptxas fatal|Ninja build failed|Error building extension}",
     "{Error compiling objects for extension|is not able to compile a simple test program|HIPRTC_ERROR_COMPILATION}",
     "{Runtime compilation failed|cupy.cuda.compiler.CompileException}",
+    "{Command '['ninja', '-v']' returned non-zero|Failed to JIT-compile}",
+    "nvcc error : * died due to signal 11",
   ]
   last_resort = true
   means       = "GPU code did not compile. The compiler's first error says why."
@@ -60,5 +68,11 @@ rule "kernel-cache-failed" {
     "sqlite_db.cpp: * {Cannot open database file|readonly database|database is locked}",
   ]
   means    = "A library could not use the folder in which it keeps its compiled kernels."
-  possible = ["kernel-cache-unusable", "machine-exhausted"]
+  possible = ["kernel-cache-unusable", "machine-exhausted", "known-bug"]
+}
+
+rule "compiler-killed" {
+  match  = ["Killed signal terminated program cc1", "nvcc error : * died due to signal 9"]
+  means  = "The compiler was killed, most often for want of memory. MAX_JOBS limits how many run at once."
+  likely = ["machine-exhausted"]
 }

@@ -23,9 +23,10 @@ rule "memory-row-retired" {
 }
 
 rule "nvlink-failed" {
-  match  = ["Fatal XC{0|1} i{0|1} Link"]
-  means  = "An NVLink had a fatal error (Xid 144 to 150)."
-  likely = ["gpu-hardware-fault"]
+  match    = ["Fatal XC{0|1} i{0|1} Link"]
+  means    = "An NVLink had a fatal error (Xid 144 to 150)."
+  likely   = ["gpu-hardware-fault"]
+  possible = ["nvlink-fabric-stale", "known-bug"]
 }
 
 rule "nvswitch-error" {
@@ -41,26 +42,23 @@ rule "nvswitch-failed" {
   with     = ["nvswitch-error"]
   means    = "An NVSwitch or one of its links had a fatal error."
   likely   = ["gpu-hardware-fault"]
-  possible = ["nvlink-fabric-stale"]
+  possible = ["nvlink-fabric-stale", "known-bug"]
 }
 
 rule "gpu-failed" {
   match = [
-    "{GPU has fallen off the bus|fallen off the bus and is not responding|GPU is lost. Reboot}",
-    "{ERROR_GPU_IS_LOST|GPU requires reset|CUDA_ERROR_ECC_UNCORRECTABLE|CUDA_ERROR_NVLINK_UNCORRECTABLE}",
+    "{GPU requires reset|CUDA_ERROR_ECC_UNCORRECTABLE|CUDA_ERROR_NVLINK_UNCORRECTABLE}",
     "uncorrectable {ECC|NVLink} error {encountered|detected}",
-    "Unable to determine the device handle for GPU * Unknown Error",
-    "{NVMLError_GpuIsLost|cudaErrorECCUncorrectable|cudaErrorNvlinkUncorrectable|Remapping Failure Occurred : Yes}",
-    "{does not have the necessary power cables connected|Failed to update Rx Detect Link mask}",
-    "Unable to determine the device handle for GPU * {Not Found|GPU is lost}",
+    "{cudaErrorECCUncorrectable|cudaErrorNvlinkUncorrectable|Remapping Failure Occurred : Yes}",
+    "{Failed to update Rx Detect Link mask|Received signal from GSP that PMU has halted|hipErrorECCNotCorrectable}",
     "GPU recovery action changed from 0x0 (None) to * {GPU Reset|Node Reboot} Required",
     "detected NVSwitch fatal error",
-    "Xid (PCI: * {46|48|54|62|64|74|79|94|95|110|119|120|136|140|143|155|156|157|158|161|167|169|171|172|173}, {pid|GPU has|Row Remapper|Dynamic Page|An uncorrect|NVLink|Uncontained|Contained|Timeout|GSP}",
-    "XidCriticalError: Xid={46|48|54|62|64|74|79|94|95|110|119|120|136|140|143|155|156|157|158|161|167|169|171|172|173}",
-    "{NV_ERR_RESET_REQUIRED|NVML_ERROR_RESET_REQUIRED|NV_ERR_ECC_ERROR|NV_ERR_NVLINK_TRAINING_ERROR|NV_ERR_MEMORY_TRAINING_FAILED|NVML_ERROR_INSUFFICIENT_POWER|NVML_ERROR_IRQ_ISSUE}",
+    "Xid (PCI: * {46|48|62|64|74|94|95|110|119|120|136|140|143|155|156|157|158|161|167|169|171|172|173}, {pid|GPU has|Row Remapper|Dynamic Page|An uncorrect|NVLink|Uncontained|Contained|Timeout|GSP}",
+    "XidCriticalError: Xid={46|48|62|64|74|94|95|110|119|120|136|140|143|155|156|157|158|161|167|169|171|172|173}",
+    "{NV_ERR_RESET_REQUIRED|NVML_ERROR_RESET_REQUIRED|NV_ERR_ECC_ERROR|NV_ERR_NVLINK_TRAINING_ERROR|NV_ERR_MEMORY_TRAINING_FAILED|NVML_ERROR_IRQ_ISSUE}",
     "{CUDA error|cuda runtime error|Cuda failure} {214|220}",
   ]
-  means    = "The GPU dropped off the bus, stopped answering, or had an error that cannot be corrected."
+  means    = "The GPU stopped answering, or had an error that cannot be corrected."
   likely   = ["gpu-hardware-fault"]
   possible = ["known-bug", "driver-state-stale"]
 }
@@ -81,21 +79,4 @@ rule "xid-engine" {
   last_resort = true
   means       = "One of the GPU's engines stopped or timed out. If only one program does this, suspect that program."
   possible    = ["known-bug", "gpu-hardware-fault", "driver-state-stale"]
-}
-
-rule "xid-vgpu" {
-  match    = ["Xid (PCI: * 78, {pid|vGPU}"]
-  means    = "The virtual GPU did not start: the guest's and the host's drivers may not fit."
-  possible = ["driver-lacks-gpu-support", "vgpu-restricted"]
-}
-
-rule "health-check-failed" {
-  match = [
-    "{volatile double-bit ECC error(s) in GPU|uncorrectable memory errors and row remapping failed|GPU had an uncontained error|faulty memory elements on GPU}",
-    "{Detected fatal errors on NvSwitch|SRAM Threshold Count exceeded|Uncorrectable ECC error count detected|exceeded uncorrectable row remap limit|retired pages due to DBEs}",
-    "{NvLinks are up out of the expected|NvLink link * is currently down|due to thermal violation in GPU|PCIe replays per minute for GPU}",
-  ]
-  means    = "DCGM or another health check found a fault in a GPU or its links."
-  likely   = ["gpu-hardware-fault"]
-  possible = ["known-bug"]
 }
