@@ -30,7 +30,7 @@ var (
 		"A library that is loaded late, often libgomp on Arm, finds no room for its thread-local data.",
 		"name it in LD_PRELOAD, or import it first").
 		toldBy("export LD_PRELOAD=LIBRARY # if the program then runs: this cause")
-	NUMANodeUnusable = libraries.ofHost("numa-node-unusable", "log",
+	NUMABindingWrong = libraries.ofHost("numa-binding-wrong", "log",
 		"The job binds to a NUMA node in which it has no CPU, as the nodes of Grace's GPU memory have none.",
 		"bind to the nodes that have CPUs, or turn the program's binding off").
 		toldBy("numactl -H; grep _allowed_list /proc/self/status # run it inside the job")

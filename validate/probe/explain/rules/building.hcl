@@ -20,6 +20,8 @@ rule "module-build" {
     "/usr/src/{nvidia-|amdgpu-|gdrdrv-|efa-1|efa-2|mlnx-ofed}",
     "nvidia/{nv-vm.c|nv-pci.c|nv-mmap.c|nv-dma.c|nv-acpi.c|nv-procfs.c|nv-p2p.c|nv-dmabuf.c|linux_nvswitch.c}",
     "Cannot create report: * /var/crash/{nvidia|amdgpu}",
+    "{Building rpms failed; see|postinst.d/dkms exited with return code 11}",
+    "Autoinstall on * failed for module",
   ]
 }
 
@@ -58,6 +60,8 @@ rule "module-not-built" {
     "FATAL: parse error in symbol dump file",
     "Failed to install the kernel module through DKMS",
     "Cannot create report: * /var/crash/{nvidia|amdgpu}",
+    "{Building rpms failed; see|postinst.d/dkms exited with return code 11}",
+    "Autoinstall on * failed for module",
   ]
   with     = ["module-build"]
   unless   = ["headers-missing", "patch-rejected", "disk-full", "build-tool-missing"]
@@ -80,7 +84,7 @@ rule "disk-full" {
   match    = ["No space left on device", "Disk quota exceeded"]
   unless   = ["shm-full"]
   means    = "A file system is full."
-  possible = ["machine-exhausted", "shm-too-small"]
+  possible = ["machine-exhausted", "shm-too-small", "container-storage-unsuitable"]
 }
 
 rule "build-tool-missing" {
@@ -100,6 +104,7 @@ rule "dkms-source-lost" {
     "Could not {locate dkms.conf file|find module source directory}",
     "Missing the {|module }source directory or the symbolic link",
     "does not appear to have module source located within it",
+    "is not located in the DKMS tree",
   ]
   means    = "DKMS has a record of a module whose source is gone."
   likely   = ["dkms-source-missing"]
@@ -117,7 +122,10 @@ rule "kernel-excluded" {
 }
 
 rule "dkms-dependency-missing" {
-  match  = ["due to missing BUILD_DEPENDS: nvidia"]
+  match = [
+    "due to missing BUILD_DEPENDS: nvidia",
+    "autoinstall failed due to missing dependencies: nvidia",
+  ]
   means  = "DKMS builds this module only after NVIDIA's, which this kernel does not have."
   likely = ["module-dependency-missing"]
 }

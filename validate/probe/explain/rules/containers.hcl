@@ -13,6 +13,9 @@ rule "no-gpu-runtime" {
     "{failed to get sandbox runtime|no runtime binary found from candidate list|error constructing low-level runtime|error validating toolkit installation|Failed to find CDI device}",
     "unknown field \"additionalGids\"",
     "{failed to load CDI specification|error generating CDI specification|failed to genereate CDI spec}",
+    "error looking up volume plugin nvidia-docker",
+    "inject NVIDIA hook: stat",
+    "unable to {signal|restart} {containerd|docker|crio}",
   ]
   means    = "The container engine does not know how to give a container a GPU."
   likely   = ["container-toolkit-broken"]
@@ -36,6 +39,8 @@ rule "container-hook-failed" {
     "Auto-detected mode as 'legacy' {nvidia|error}",
     "Failed to refresh the dynamic linker cache",
     "unsupported capabilities found in",
+    "error executing hook * nvidia-{ctk|cdi-hook|container}",
+    "{stderr: Auto-detected mode as|nvidia-container-cli failed with|nvidia-container-cli: requirement error|nvidia-container-cli not allowed in setuid}",
   ]
   last_resort = true
   means       = "NVIDIA's hook could not prepare the container."
@@ -113,4 +118,18 @@ rule "persistenced-socket-missing" {
   match    = ["nvidia-persistenced/socket: no such {file|device}"]
   means    = "The container is to get nvidia-persistenced's socket, and the daemon has stopped, as it does when the driver is upgraded."
   possible = ["persistenced-not-running", "driver-library-mismatch", "container-toolkit-broken", "cdi-spec-stale"]
+}
+
+rule "enroot-hook-failed" {
+  match       = ["enroot/hooks.d * exited with return code"]
+  unless      = ["container-hook-failed", "container-lacks-rdma"]
+  last_resort = true
+  means       = "One of enroot's hooks failed. The lines before it say why."
+  possible    = ["container-toolkit-broken", "known-bug", "library-missing"]
+}
+
+rule "context-not-permitted" {
+  match    = ["cuda driver library failed to get device context {800|801}"]
+  means    = "A running program may no longer open the GPU, as in a container after `systemctl daemon-reload`."
+  possible = ["container-loses-gpu-on-reload", "gpu-not-visible", "container-toolkit-broken"]
 }

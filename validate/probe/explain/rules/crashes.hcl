@@ -9,7 +9,7 @@ rule "gpu-pointer-read-by-cpu" {
   ]
   last_resort = true
   means       = "The CPU touched memory that it may not, as when an MPI without GPU support is given a GPU's buffer."
-  possible    = ["ucx-lacks-gpu-support", "mpi-component-missing", "built-without-feature"]
+  possible    = ["ucx-lacks-gpu-support", "built-without-feature", "known-bug", "mpi-component-missing"]
 }
 
 rule "crashed" {
@@ -60,7 +60,7 @@ rule "bus-error" {
   ]
   last_resort = true
   means       = "A mapped file had nothing behind it: /dev/shm is full, or a library was cut short or replaced."
-  possible    = ["library-unresolved", "shm-too-small"]
+  possible    = ["library-unresolved", "shm-too-small", "known-bug"]
 }
 
 rule "ucx-lanes-changed" {
@@ -75,7 +75,7 @@ rule "cpu-instruction-illegal" {
     "was compiled with * but CPU does not support it",
   ]
   means    = "The CPU lacks an instruction that the program uses."
-  possible = ["cpu-lacks-instructions", "library-version-wrong"]
+  possible = ["cpu-lacks-instructions", "library-version-wrong", "known-bug"]
 }
 
 rule "library-assertion" {

@@ -83,6 +83,7 @@ rule "cuda-no-device" {
     "ProcessGroupNCCL is only supported with GPUs, no GPUs found",
     "{CUDA error|cuda runtime error|library init failure:|cudart init failure:|nvcuda init failure:|cudaGetDeviceCount returned|cuInit err:|CUDA initialization failure with error} 100",
     "{no supported devices found for platform CUDA|No visible GPU devices|no compatible GPUs were discovered}",
+    "cuInit failed: 100",
   ]
   means    = "CUDA found no GPU (error 100)."
   possible = ["gpu-not-visible", "modules-missing-for-kernel", "container-toolkit-broken", "gpu-bound-to-other-driver", "mig-misconfigured", "gpu-device-not-openable", "container-loses-gpu-on-reload"]
@@ -93,6 +94,7 @@ rule "cuda-not-ready" {
     "{system not yet initialized|[802] Call to cuInit|CUDA_ERROR_SYSTEM_NOT_READY|cudaErrorSystemNotReady|Cuda failure 802}",
     "{cuInit|cuInit(0)|cudaGetDeviceCount} {returned|failed with|failed with error} 802",
     "{CUDA error|cuda runtime error|library init failure:|cudart init failure:|nvcuda init failure:|cudaGetDeviceCount returned|cuInit err:|CUDA initialization failure with error} 802",
+    "cuInit failed: 802",
   ]
   means    = "CUDA is waiting for the NVLink fabric (error 802)."
   likely   = ["fabric-manager-not-running"]
@@ -130,6 +132,8 @@ rule "cuda-unknown-error" {
     "{cudaGetDeviceCount returned|cuInit returned} {30|999}",
     "{error=30|error=999|Error 999|failed to initialize CUDA}: unknown error",
     "{CUDA error|cuda runtime error|library init failure:|cudart init failure:|nvcuda init failure:|cudaGetDeviceCount returned|cuInit err:|CUDA initialization failure with error} 999",
+    "{CUDA driver error|cuInit failed}: unknown error",
+    "{failed to get device context|cuInit failed:} 999",
   ]
   unless   = ["nvlink-multicast"]
   means    = "The driver failed CUDA in a way that has no error code of its own (error 999)."
@@ -152,7 +156,7 @@ rule "gpu-memory-taken" {
     "on startup is less than desired GPU memory utilization",
   ]
   means    = "Part of a GPU's memory was in use before the server started."
-  possible = ["gpu-busy", "known-bug"]
+  possible = ["gpu-busy", "known-bug", "driver-state-stale"]
 }
 
 rule "cuda-count-invalid" {
@@ -214,6 +218,8 @@ rule "cuda-library-not-started" {
     "{unable to find an engine to execute this computation|Invalid handle. Cannot load symbol}",
     "{CUFFT_INTERNAL_ERROR|CURAND_STATUS_INITIALIZATION_FAILED|Failed to get convolution algorithm|Could not create cudnn handle}",
     "{No execution plans support the graph|No valid execution plans built}",
+    "{Unable to find a valid cuDNN algorithm|No valid engine configs for|failed to create cublas handle}",
+    "{CUDA error|INTERNAL}: the library was not initialized",
   ]
   last_resort = true
   means       = "A CUDA library did not start. A GPU whose memory is full does this too."
@@ -223,7 +229,7 @@ rule "cuda-library-not-started" {
 rule "cuda-init-no-memory" {
   match    = ["already set an error? Error 2: out of memory"]
   means    = "CUDA could not reserve its address space as it started."
-  possible = ["job-limit-too-low", "driver-state-stale"]
+  possible = ["job-limit-too-low", "driver-state-stale", "known-bug"]
 }
 
 rule "cuda-not-supported" {
@@ -283,6 +289,9 @@ rule "cuda-library-failed" {
   match = [
     "{CUDNN|CUBLAS|CUSPARSE|CUSOLVER}_STATUS_{EXECUTION_FAILED|INTERNAL_ERROR|NOT_SUPPORTED|INVALID_VALUE|MAPPING_ERROR}",
     "cublas runtime error",
+    "Blas GEMM launch failed",
+    "{cuSolver internal error|cuBlas internal error|CUFFT_EXEC_FAILED}",
+    "{CUDA error|INTERNAL}: the {requested functionality is not supported|function failed to launch on the GPU}",
   ]
   last_resort = true
   means       = "A CUDA library could not run a kernel. Wrong shapes or indices in the program do this too."

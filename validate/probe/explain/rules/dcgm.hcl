@@ -10,6 +10,7 @@ rule "health-check-failed" {
     "{requires a reset to recover from a fault|operating at reduced capacity due to a fault|indicates the need to drain the GPU}",
     "{Row remap error. FaultCode|Row remap uncorrectable error count is too high|Fabric Manager detected GPU NVL Fatal error}",
     "NvLink errors on GPU * NVLink",
+    "has {nvlinks|all nvlinks} inactive",
   ]
   means    = "DCGM or another health check found a fault in a GPU or its links."
   likely   = ["gpu-hardware-fault"]

@@ -7,6 +7,8 @@ rule "framework-lacks-gpu" {
     "{Could not find cuda drivers on your machine|Ray does not allocate any GPUs on the driver node|The number of required GPUs exceeds the total}",
     "{No accelerator (CUDA|But your machine only has: []|No available node types can fulfill resource request 'GPU}",
     "{CUDA driver not functional|Failed to get CUDA device count|PLATFORM_NOT_FOUND_KHR|failed to finish discovery before timeout}",
+    "RuntimeError: Device string must not be empty",
+    "{no platforms that are instances of gpu|CudaSupportError: Error at driver init}",
   ]
   last_resort = true
   means       = "The framework has no GPU, and does not say why. That is expected on a machine without one."
@@ -53,6 +55,8 @@ rule "gpu-too-old-for-job" {
     "{too old to be supported by the triton GPU compiler|FlashAttention only supports Ampere GPUs or newer|requires GPUs with sm75 or higher}",
     "but your GPU has capability * (too old)",
     "Device compute capability * is less than the minimum supported",
+    "{requires .target sm_|is not supported by this TensorRT release|does not support compute capability}",
+    "cutlassF: no kernel found to launch",
   ]
   means    = "The job asks for a kernel that needs a later generation of GPU."
   possible = ["library-lacks-gpu-code", "gpu-lacks-feature", "library-version-wrong"]
@@ -67,6 +71,8 @@ rule "framework-lacks-code" {
     "Kokkos::Cuda::initialize ERROR: {likely mismatch of architecture|running kernels compiled for}",
     "{The engine plan file is generated on an incompatible device|computeCapability not supported|LLVM ERROR: Cannot select: intrinsic %llvm.nvvm}",
     "Attempting to use hipBLASLt on a unsupported architecture",
+    "Rebuild this file with -gpu=cc",
+    "Assertion error * Unsupported architecture",
   ]
   means    = "This build of the library has no kernel for this GPU."
   possible = ["library-lacks-gpu-code", "library-version-wrong", "known-bug"]
@@ -91,6 +97,7 @@ rule "python-part-missing" {
     "Error: No module named '{deep_ep|deep_gemm|nixl|flash_attn|flashinfer|sgl_kernel|mooncake|pplx_kernels|transformer_engine|cupy|triton|pynvml|nvidia|cuda|aiter|mpi4py|vllm._}",
     "{DeepEP is not installed|Error: NIXL is not available|Could not load any common_ops library|Can not import sgl_kernel}",
     "{Cannot find a working triton installation|name 'amdsmi' is not defined}",
+    "{FlashAttention2 has been toggled on, but it cannot|No module named 'fused_layer_norm_cuda}",
   ]
   last_resort = true
   means       = "A Python package with GPU code is absent, or its compiled part did not load."
@@ -120,4 +127,17 @@ rule "symmetric-memory-refused" {
   with     = ["symmetric-memory"]
   means    = "PyTorch could not map or multicast memory across the GPUs."
   possible = ["nvlink-fabric-stale", "imex-channel-missing", "known-bug"]
+}
+
+rule "triton-compile-failed" {
+  match       = ["{Internal Triton PTX codegen error|RuntimeError: PassManager::run failed}"]
+  last_resort = true
+  means       = "Triton could not compile a kernel for this GPU. A mistake in the kernel does this too."
+  possible    = ["known-bug", "library-version-wrong", "library-lacks-gpu-code"]
+}
+
+rule "tensor-map-refused" {
+  match    = ["Failed to initialize the TMA descriptor {999|801}"]
+  means    = "The driver could not describe a tensor for the GPU's copy unit, as when the kernel was built for a newer CUDA."
+  possible = ["cuda-newer-than-driver", "known-bug", "library-lacks-gpu-code"]
 }

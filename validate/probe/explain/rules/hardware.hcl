@@ -17,6 +17,7 @@ rule "gpu-not-answering" {
     "NVIDIA Corporation * (rev ff)",
     "Unknown header type 7f",
     "The number of devices NVML returns is different than the number",
+    "ERR! ERR! ERR! ERR!",
   ]
   means    = "A device is listed and does not answer. A laptop that has turned its GPU off shows this too."
   possible = ["gpu-hardware-fault", "driver-state-stale", "device-count-wrong"]
@@ -98,4 +99,11 @@ rule "storage-failed" {
   last_resort = true
   means       = "A disk or a file server stopped answering."
   possible    = ["storage-fault"]
+}
+
+rule "nvlink-not-trained" {
+  match    = ["{NVLink initialization failed for NodeId|NVSwitch failure detected and degraded mode}"]
+  means    = "The fabric manager could not bring up a link or a switch. A power cycle may."
+  likely   = ["gpu-hardware-fault"]
+  possible = ["nvlink-fabric-stale", "fabric-manager-not-running"]
 }

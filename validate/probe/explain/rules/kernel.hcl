@@ -6,6 +6,9 @@ rule "in-driver" {
     "{nvidia_ioctl|nvidia_unlocked_ioctl|nvidia_close|nv_open_device|nvidia_p2p_|uvm_ioctl|uvm_va_space|uvm_unlocked_ioctl} * +0x",
     "os_acquire_{mutex|semaphore|spinlock|rwlock} * +0x",
     "{kfd_ioctl|amdgpu_amdkfd|amdgpu_vm_|amdgpu_ttm_|ib_uverbs_ioctl|ib_umem_get|ib_umem_release|mlx5_ib_dereg_mr|mlx5_ib_reg_user_mr|gdrdrv_ioctl|gdrdrv_vma} * +0x",
+    "RIP: 0010: * rm+0x",
+    "RIP: 0010:{uvm_|amdgpu_|kfd_} * +0x",
+    "task nvidia- * blocked for more than",
   ]
 }
 
@@ -33,7 +36,7 @@ rule "device-asleep" {
     "{nvidia|amdgpu|mlx5_core} 0000: * severity=Uncorrect",
   ]
   means    = "The device does not answer on the PCIe bus, or its link had an error that cannot be corrected."
-  possible = ["gpu-hardware-fault", "driver-state-stale"]
+  possible = ["gpu-hardware-fault", "driver-state-stale", "known-bug"]
 }
 
 rule "policy-denied" {

@@ -92,3 +92,10 @@ rule "gpu-tool-crashed" {
   means       = "One of the tools that manage the GPUs crashed."
   possible    = ["known-bug", "library-version-wrong", "container-toolkit-broken"]
 }
+
+rule "gpu-not-allocated" {
+  match       = ["requested number of devices unavailable for {nvidia|amd}.com"]
+  last_resort = true
+  means       = "The kubelet had fewer free GPUs than the scheduler counted on. Two pods that race for one do this too."
+  possible    = ["device-plugin-not-ready", "known-bug", "gpu-hardware-fault"]
+}

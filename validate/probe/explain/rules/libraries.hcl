@@ -6,7 +6,7 @@ rule "library-not-found" {
     "error while loading shared libraries: lib{nccl|rccl|nvshmem|ucp|ucs|gdrapi|fabric|mpi|cudart|cublas|cudnn|cusparse|cupti|amdhip}",
     "{Could not load library|Unable to load any of|Unable to load} lib{cudnn|cublas|nccl|nvrtc}",
     "Library lib{cudnn|cublas} * is not found",
-    "{Failed to load NCCL library|Bootstrap unable to load|cannot load MPI library|CUDA_HOME environment variable is not set}",
+    "{Failed to load NCCL library|Bootstrap unable to load|cannot load MPI library}",
     "fatal error: {nccl|rccl/rccl|nvshmem|gdrapi|mpi|cuda|cuda_runtime|infiniband/verbs|infiniband/mlx5dv}.h: No such file",
     "{Could not load library libcu|failed to open libnvrtc-builtins}",
     "cannot find -l{|:lib}{nccl|rccl|nvshmem|cudart|cublas|cudnn|gdrapi|ibverbs|mlx5|rdmacm|fabric|ucp|mpi|nvidia-ml|amdhip}",
@@ -60,13 +60,14 @@ rule "no-code-for-gpu" {
   ]
   means    = "A library has no code that this GPU can run."
   likely   = ["library-lacks-gpu-code"]
-  possible = ["library-version-wrong", "cuda-toolchain-wrong"]
+  possible = ["library-version-wrong", "cuda-toolchain-wrong", "known-bug"]
 }
 
 rule "kernel-not-loaded" {
   match = [
     "{invalid device function|device kernel image is invalid|named symbol not found|a PTX JIT compilation failed}",
-    "{CUDA_ERROR_INVALID_PTX|CUDA_ERROR_INVALID_IMAGE|hipErrorSharedObjectInitFailed|shared object initialization failed}",
+    "{CUDA_ERROR_INVALID_PTX|CUDA_ERROR_INVALID_IMAGE|shared object initialization failed}",
+    "failed to load PTX text as a module",
   ]
   unless   = ["cuda-count-refused", "hip-kernel-not-loaded"]
   means    = "A GPU kernel could not be found or loaded."
@@ -79,8 +80,9 @@ rule "too-many-files" {
     "the maximal number of files that could be opened",
     "system limit exceeded on number of {files|network connections|pipes}",
   ]
-  means  = "The process reached its limit on open files."
-  likely = ["open-files-too-few"]
+  means    = "The process reached its limit on open files."
+  likely   = ["open-files-too-few"]
+  possible = ["known-bug"]
 }
 
 rule "library-not-found-any" {
@@ -143,7 +145,11 @@ rule "link-failed" {
 }
 
 rule "libcuda-not-linkable" {
-  match    = ["libcuda.so cannot found", "cuda_utils.c', '-O3'"]
+  match = [
+    "libcuda.so cannot found",
+    "cuda_utils.c', '-O3'",
+    "No such file or directory: '/sbin/ldconfig'",
+  ]
   means    = "Triton could not build its stub, which needs a C compiler, Python's headers and a libcuda.so that ldconfig knows."
   possible = ["library-missing", "cuda-toolchain-wrong", "container-toolkit-broken"]
 }

@@ -85,7 +85,7 @@ rule "module-not-installed" {
   ]
   means    = "This kernel has no GPU or RDMA driver to load."
   likely   = ["modules-missing-for-kernel"]
-  possible = ["module-too-old-for-kernel"]
+  possible = ["module-too-old-for-kernel", "module-toolchain-wrong"]
 }
 
 rule "module-for-other-kernel" {
@@ -183,9 +183,10 @@ rule "umad-missing" {
 }
 
 rule "iommu-fault" {
-  match  = ["{mlx5_core|nvidia|amdgpu} 0000: * AMD-Vi: Event logged [IO_PAGE_FAULT"]
-  means  = "The IOMMU blocked a transfer by the GPU or the NIC."
-  likely = ["iommu-translation-on"]
+  match    = ["{mlx5_core|nvidia|amdgpu} 0000: * AMD-Vi: Event logged [IO_PAGE_FAULT"]
+  means    = "The IOMMU blocked a transfer by the GPU or the NIC."
+  likely   = ["iommu-translation-on"]
+  possible = ["known-bug"]
 }
 
 rule "iommu-fault-any-device" {
@@ -251,4 +252,33 @@ rule "key-rejected-any" {
   last_resort = true
   means       = "The kernel rejected a module's signature."
   possible    = ["secure-boot-rejects-module"]
+}
+
+rule "modules-of-two-drivers" {
+  match    = ["nvidia-modeset: Version mismatch"]
+  means    = "The driver's modules are from two releases."
+  possible = ["driver-library-mismatch", "stale-initramfs", "packages-conflict"]
+}
+
+rule "module-refused-any" {
+  match    = ["could not insert '{nvidia|amdgpu}"]
+  family   = true
+  means    = "The GPU's driver did not load. dmesg says why."
+  possible = ["gpu-bound-to-other-driver", "modules-missing-for-kernel", "secure-boot-rejects-module"]
+}
+
+rule "module-left-unsigned" {
+  match = [
+    "modules won't be signed",
+    "Failed to sign {module|kernel module|the linked kernel module}",
+  ]
+  aside    = true
+  means    = "The module was not signed, which matters only with Secure Boot."
+  possible = ["secure-boot-rejects-module"]
+}
+
+rule "nvswitch-version" {
+  match    = ["nvidia-nvswitch: Version mismatch"]
+  means    = "A program of another release than the driver, usually the fabric manager, opened an NVSwitch."
+  possible = ["fabric-manager-version-mismatch", "driver-library-mismatch", "packages-conflict"]
 }

@@ -10,6 +10,7 @@ rule "driver-unreachable" {
     "{failed to load the NVIDIA kernel module|NVML_ERROR_DRIVER_NOT_LOADED|kernel driver does not appear to be running on this host}",
     "Check failed. Has the NVIDIA GPU driver been set up",
     "nvml vram init failure: 9",
+    "{NVIDIA kernel module missing. Falling back|failed to load NVIDIA kernel modules}",
   ]
   means    = "The NVIDIA module is not loaded. `sudo modprobe nvidia` and dmesg say why."
   possible = ["modules-missing-for-kernel", "secure-boot-rejects-module", "gpu-not-visible", "gpu-bound-to-other-driver", "driver-lacks-gpu-support", "module-not-loaded"]
@@ -42,6 +43,7 @@ rule "fabric-manager-failed" {
     "request to query NVSwitch device information from NVSwitch driver failed",
     "nvidia-fabricmanager.service: {Control|Main} process exited",
     "{don't match with any supported system topology|failed to configure all the available GPUs or NVSwitches}",
+    "{ibstat|nvlsm} command not found! Please install",
   ]
   unless   = ["no-nvswitch", "geforce"]
   means    = "The fabric manager did not start."
@@ -53,6 +55,7 @@ rule "fabric-pending" {
     "Fabric State : In Progress",
     "{NV_ERR_FABRIC_MANAGER_NOT_PRESENT|NV_ERR_NVLINK_FABRIC_NOT_READY|NV_ERR_NVLINK_FABRIC_FAILURE}",
     "NVLink fabric {not attached|registration error}",
+    "doesn't have a fabric address",
   ]
   means    = "The GPU has not joined the NVLink fabric."
   likely   = ["fabric-manager-not-running"]
@@ -67,8 +70,9 @@ rule "gpu-taken" {
     "Nouveau kernel driver is currently in use",
     "failed to unload nouveau driver",
   ]
-  means  = "Another driver took the GPU first."
-  likely = ["gpu-bound-to-other-driver"]
+  means    = "Another driver took the GPU first."
+  likely   = ["gpu-bound-to-other-driver"]
+  possible = ["stale-initramfs"]
 }
 
 rule "no-gpu" {
@@ -76,7 +80,7 @@ rule "no-gpu" {
   unless   = ["gpu-unsupported"]
   means    = "The PCI bus has no NVIDIA GPU. That is expected on a machine without one."
   likely   = ["gpu-not-visible"]
-  possible = ["driver-lacks-gpu-support"]
+  possible = ["driver-lacks-gpu-support", "gpu-hardware-fault"]
 }
 
 rule "bar-empty" {
@@ -96,6 +100,7 @@ rule "bar-unusable" {
     "NVRM: FATAL: Failed to re-allocate BAR1",
     "system BIOS may have misconfigured your",
     "{No address space to allocate resized BAR1|Fatal Error while attempting to resize PCIe BARs|NVRM: pci_enable_device failed}",
+    "{nvidia|amdgpu|vfio-pci} 0000: * can't reserve [mem",
   ]
   means    = "The driver could not claim one of the GPU's memory windows."
   possible = ["bar-unassigned", "gpu-bound-to-other-driver", "gpu-hardware-fault"]
@@ -117,7 +122,7 @@ rule "gpu-unsupported" {
   ]
   means    = "The driver does not know this GPU, or the open module met one older than Turing."
   likely   = ["driver-lacks-gpu-support"]
-  possible = ["open-kernel-module-required"]
+  possible = ["open-kernel-module-required", "vgpu-driver-wrong"]
 }
 
 rule "gsp-firmware" {
@@ -128,7 +133,7 @@ rule "gsp-firmware" {
   ]
   means    = "The driver could not find its firmware."
   likely   = ["gsp-firmware-missing"]
-  possible = ["stale-initramfs"]
+  possible = ["stale-initramfs", "driver-library-mismatch"]
 }
 
 rule "adapter-failed" {
@@ -141,6 +146,7 @@ rule "adapter-failed" {
     "{Can't find an IRQ for your NVIDIA card|No interrupts of any type are available|failed to wait for bar firewall to lower}",
     "Failed to allocate NvKmsKapiDevice",
     "{FSP command timed out|Timeout waiting for GSP target mask release|Max GSP-RM boot attempts exceeded|osInitNvMapping failed}",
+    "Failed to initialize the NVIDIA {GPU at PCI|graphics device}",
   ]
   unless   = ["gsp-firmware"]
   means    = "The driver could not start a GPU. The lines before it may say why."
@@ -197,13 +203,18 @@ rule "gsp-stuck" {
     "unexpected WPR2 already up",
     "GSP RM heartbeat timed out",
     "{GSP-RM unresponsive|GSP core unresponsive|LibOS heartbeat timed out|uvm encountered global fatal error}",
+    "Error while waiting for GPU progress",
+    "the GPU is likely in a bad state and may need to be reset",
   ]
   means    = "The GPU's firmware has stopped answering, or was not reset."
   possible = ["gpu-hardware-fault", "known-bug", "driver-state-stale"]
 }
 
 rule "vbios-unreadable" {
-  match    = ["failed to {parse FWSEC ucode|extract VBIOS image|find BIT header in VBIOS}"]
+  match = [
+    "failed to {parse FWSEC ucode|extract VBIOS image|find BIT header in VBIOS}",
+    "failed to copy vbios to system memory",
+  ]
   means    = "The driver could not use the GPU's own firmware."
   possible = ["gpu-vbios-unsuitable", "gpu-hardware-fault", "bar-unassigned"]
 }
@@ -213,6 +224,7 @@ rule "probe-failed" {
     "{NVIDIA probe routine failed for|None of the NVIDIA devices were initialized|None of the NVIDIA graphics adapters were initialized}",
     "nvidia: probe of 0000 * failed with error",
     "probe with driver nvidia failed with error",
+    "NVRM: No NVIDIA devices probed",
   ]
   last_resort = true
   means       = "The driver took no GPU. The lines before it say why."
@@ -235,6 +247,7 @@ rule "nvml-other-copy" {
     "{NVML: Function Not Found|NVMLError_FunctionNotFound}",
     "{ERROR_FUNCTION_NOT_FOUND|NVML_ERROR_ARGUMENT_VERSION_MISMATCH}",
     "undefined symbol: nvml",
+    "Mismatch in versions between nvidia-smi and NVML",
   ]
   means    = "The NVML that was loaded is a stub, or is older than the program."
   possible = ["library-unresolved", "library-shadowed", "cuda-newer-than-driver", "driver-library-mismatch", "wrong-libcuda-first"]
@@ -295,6 +308,7 @@ rule "device-file-missing" {
   match = [
     "{Waiting for|can't stat} gres.conf file /dev/nvidia",
     "/dev/nvidia{ctl|0}: No such file or directory",
+    "failed to create NVIDIA device nodes",
   ]
   last_resort = true
   means       = "The GPU has no device file, so its driver has not started or the container lacks it."
@@ -307,6 +321,7 @@ rule "driver-service-failed" {
     "{error validating driver installation|failed to validate the driver}",
     "{error validating driver|failed to locate driver libraries|failed to locate nvidia-smi|Failed to update the NVIDIA driver}",
     "Failed to start * NVIDIA Persistence Daemon",
+    "{Command '['nvidia-smi']' returned non-zero|error creating symlink creator}",
   ]
   last_resort = true
   means       = "A service that needs the driver could not use it. `nvidia-smi` and dmesg say why."
@@ -349,4 +364,12 @@ rule "driver-assertion" {
   last_resort = true
   means       = "One of the driver's own checks failed. Healthy nodes print some of these."
   possible    = ["known-bug", "gpu-hardware-fault"]
+}
+
+rule "driver-out-of-memory" {
+  match       = ["Check failed: Out of memory [NV_ERR_NO_MEMORY]"]
+  aside       = true
+  last_resort = true
+  means       = "The driver could not allocate memory. A job that fills the GPU does this too."
+  possible    = ["known-bug", "machine-exhausted", "driver-state-stale"]
 }

@@ -13,6 +13,7 @@ rule "packages-clash" {
     "dependency problems prevent configuration of {nvidia|libnvidia|cuda|amdgpu|rocm}",
     "kmod-nvidia version * does not match nvidia-driver version",
     "Error: Package: {nvidia|cuda|kmod|libnvidia|amdgpu|rocm}",
+    "is not newer than what is already found in kernel",
   ]
   last_resort = true
   means       = "A package could not be installed beside those that are there or on offer."
@@ -33,6 +34,9 @@ rule "repository-refused" {
     "Errors during downloading metadata for repository",
     "{ERROR 404: Not Found|Metadata file does not match checksum|Failed to download cubin|The list of sources could not be read}",
     "URL https * returned error code: {401|403|404|429}",
+    "{repomd.xml signature could not be verified|missing groups or modules: nvidia|in source list /etc/apt/sources.list.d/nvidia}",
+    "Package '{nvidia|libnvidia|cuda|libnccl|rocm|amdgpu} * has no installation candidate",
+    "InRelease' is not signed",
   ]
   last_resort = true
   means       = "A package or an image could not be fetched."
@@ -44,4 +48,12 @@ rule "packages-locked" {
   last_resort = true
   means       = "Another program is installing packages."
   possible    = ["package-manager-busy"]
+}
+
+rule "package-not-configured" {
+  match       = ["{Errors were encountered while processing:|dpkg: error processing package} {nvidia|libnvidia|cuda-drivers|amdgpu}"]
+  unless      = ["packages-clash"]
+  last_resort = true
+  means       = "A package of the driver was unpacked and not set up, most often because its module did not build."
+  possible    = ["module-too-old-for-kernel", "packages-conflict", "modules-missing-for-kernel"]
 }

@@ -8,7 +8,7 @@ rule "kfd-denied" {
   ]
   means    = "This user may not open AMD's GPUs."
   likely   = ["gpu-device-not-openable"]
-  possible = ["security-policy-denies"]
+  possible = ["security-policy-denies", "gpu-not-visible"]
 }
 
 rule "amdgpu-not-loaded" {
@@ -75,6 +75,7 @@ rule "amdgpu-hung" {
     "amdgpu 0000: * ring * timeout",
     "SMU: I'm not done with your previous command",
     "MES failed to response",
+    "Failed to evict process queues",
   ]
   means    = "The GPU hung. A kernel of the program that never ends does this too."
   possible = ["known-bug", "gpu-hardware-fault", "amdgpu-unsuited-to-rocm"]
@@ -84,6 +85,7 @@ rule "amdgpu-failed" {
   match = [
     "uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT)",
     "uncorrectable hardware errors detected",
+    "RAS records: * exceed threshold",
   ]
   means    = "The GPU had an error that cannot be corrected."
   likely   = ["gpu-hardware-fault"]
@@ -106,6 +108,9 @@ rule "kfd-failed" {
   match = [
     "Unable to open /dev/kfd read-write: {Cannot allocate memory|Bad address|Invalid argument|Resource temporarily}",
     "not supported in kfd",
+    "amdgpu: device 1002: * NOT added due to errors",
+    "kfd kfd: device 1002: * NOT added due to errors",
+    "Unable to open /dev/kfd read-write: No such device",
   ]
   means    = "amdgpu is loaded, and offers no GPU for compute."
   possible = ["driver-lacks-gpu-support", "pcie-atomics-missing", "firmware-missing"]
@@ -131,7 +136,7 @@ rule "amdgpu-too-old" {
 }
 
 rule "hip-kernel-not-loaded" {
-  match    = ["{HIP error: invalid device function|hipErrorInvalidDeviceFunction|HIP failure 'invalid device function}"]
+  match    = ["{HIP error: invalid device function|HIP error: shared object initialization failed|HIP error: device kernel image is invalid|hipErrorSharedObjectInitFailed|hipErrorInvalidDeviceFunction|HIP failure 'invalid device function}"]
   means    = "A library has no kernel for the architecture that the GPU gives."
   possible = ["library-lacks-gpu-code", "gfx-override-wrong", "library-version-wrong"]
 }
@@ -168,6 +173,7 @@ rule "hip-call-refused" {
     "HIP {error|failure}: {invalid argument|invalid device pointer|initialization error|operation not supported}",
     "hipError{InvalidValue|NotInitialized|NotSupported|Unknown}",
     "hipError{LaunchFailure|InvalidImage|InvalidKernelFile}",
+    "HSA_STATUS_ERROR: A generic error has occurred",
   ]
   last_resort = true
   means       = "HIP refused a call. A wrong argument in the program does this too."
@@ -186,6 +192,7 @@ rule "rocm-library-failed" {
     "{miopenStatusInternalError|miopenStatusUnknownError|HIPBLAS_STATUS_INTERNAL_ERROR|HIPBLAS_STATUS_NOT_SUPPORTED|rocblas_status_internal_error}",
     "hipblaslt solution not found",
     "HIPBLAS_STATUS_{EXECUTION_FAILED|INVALID_VALUE|NOT_INITIALIZED}",
+    "MIOpen Error:",
   ]
   last_resort = true
   means       = "A ROCm library could not find, compile or store a kernel."
@@ -193,7 +200,23 @@ rule "rocm-library-failed" {
 }
 
 rule "amdgpu-table-unreadable" {
-  match    = ["invalid ip discovery binary {signature|checksum}", "amdgpu_discovery_init failed"]
+  match = [
+    "invalid ip discovery binary {signature|checksum}",
+    "amdgpu_discovery_init failed",
+    "Unable to locate a BIOS ROM",
+  ]
   means    = "amdgpu could not read the GPU's description of itself, which its firmware writes at power-on."
   possible = ["gpu-vbios-unsuitable", "gpu-hardware-fault", "driver-state-stale"]
+}
+
+rule "amdgpu-host-memory-limit" {
+  match    = ["SVM mapping failed, exceeds resident system memory limit"]
+  means    = "amdgpu refused to map more of the machine's memory for its GPUs."
+  possible = ["machine-exhausted", "known-bug", "job-limit-too-low"]
+}
+
+rule "render-group-unknown" {
+  match    = ["Unable to find group render"]
+  means    = "The container's image has no group of this name. Give it the number of the group that owns /dev/kfd."
+  possible = ["gpu-device-not-openable"]
 }

@@ -76,7 +76,7 @@ rule "numa-binding-failed" {
   match       = ["numa_sched_setaffinity_v2_int() failed", "{numa_run_on_node|set_mempolicy|mbind}: Invalid argument"]
   last_resort = true
   means       = "The job may not use the NUMA node that it asked for."
-  possible    = ["numa-node-unusable", "known-bug"]
+  possible    = ["numa-binding-wrong", "known-bug"]
 }
 
 rule "handle-not-shared" {

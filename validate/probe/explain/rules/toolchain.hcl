@@ -13,6 +13,9 @@ rule "compiler-missing" {
     "fatal error: {cuda_fp8|cuda_fp16|cuda_bf16|curand_kernel|cublas_v2|cublasLt|cusparse|cudnn|nvrtc|cuda_runtime_api|hip/hip_runtime}.h: No such file",
     "catastrophic error: cannot open source file",
     "{cannot find ROCm device library|fatal error: 'cmath' file not found|CUDA Toolkit headers not found|Unable to find cuda_runtime.h|Could neither find NVCC executable|nvcc not found and}",
+    "CUDA_HOME environment variable is not set",
+    "{libNVVM cannot be found|libNVVM is not available|Missing libdevice file|bin/ptxas not found}",
+    "{No working C++ compiler found|cannot execute 'cc1plus}",
   ]
   means    = "GPU code has to be compiled here, and a compiler or a file that it needs is missing."
   possible = ["cuda-toolchain-wrong", "library-missing", "library-version-wrong"]
@@ -21,13 +24,13 @@ rule "compiler-missing" {
 rule "compiler-unsuited" {
   match = [
     "{unsupported GNU version|unsupported clang version|CUDA compiler and CUDA toolkit headers are incompatible}",
-    "Unsupported .version * current version is",
     "exception specification is incompatible with that of previous function",
     "NVCC version should be >=",
     "{identifier \"_Float32\" is undefined|identifier \"_Float128\" is undefined|parameter packs not expanded with}",
     "{only supported on CUDA 11|CUDA versions below 12 are not supported}",
     "{ptxas too old|ptxas does not support CC|NVRTC version should be >=|is only supported on Cuda toolkit|SM 12.x requires CUDA >=|is only supported on CUDA 12}",
     "AMDGPU target * is not supported",
+    "{greater than the maximum required version by CUDA|with a too old version of GCC}",
   ]
   means    = "The parts of the toolchain are from releases that do not fit."
   possible = ["cuda-toolchain-wrong", "library-version-wrong", "library-lacks-gpu-code", "cuda-newer-than-driver"]
@@ -54,6 +57,8 @@ rule "gpu-compile-failed" {
     "{Runtime compilation failed|cupy.cuda.compiler.CompileException}",
     "{Command '['ninja', '-v']' returned non-zero|Failed to JIT-compile}",
     "nvcc error : * died due to signal 11",
+    "NVJITLINK_ERROR_",
+    "{ptxas exited with non-zero error code|`ptxas` failed with error code}",
   ]
   last_resort = true
   means       = "GPU code did not compile. The compiler's first error says why."
@@ -63,7 +68,7 @@ rule "gpu-compile-failed" {
 rule "kernel-cache-failed" {
   match = [
     "Corrupted JIT cache directory",
-    "{Permission denied|Read-only file system|Stale file handle|No such file or directory} * {.triton/cache|.cache/miopen|.config/miopen|.cache/flashinfer|torchinductor_|torch_extensions}",
+    "{Permission denied|Read-only file system|Stale file handle|No such file or directory} * {.triton|.cache/miopen|.config/miopen|.cache/flashinfer|torchinductor_|torch_extensions|torch_compile_cache}",
     "Internal error while accessing SQLite database",
     "sqlite_db.cpp: * {Cannot open database file|readonly database|database is locked}",
   ]
@@ -75,4 +80,10 @@ rule "compiler-killed" {
   match  = ["Killed signal terminated program cc1", "nvcc error : * died due to signal 9"]
   means  = "The compiler was killed, most often for want of memory. MAX_JOBS limits how many run at once."
   likely = ["machine-exhausted"]
+}
+
+rule "ptx-too-new" {
+  match    = ["Unsupported .version * current version is"]
+  means    = "The PTX is from a newer CUDA than the driver, ptxas or nvJitLink that has to compile it."
+  possible = ["cuda-newer-than-driver", "cuda-toolchain-wrong", "library-version-wrong"]
 }

@@ -43,6 +43,7 @@ rule "passthrough-refused" {
     "ensure all devices within the iommu_group are bound to their vfio bus driver",
     "vfio 0000: * {is not viable|used in multiple address spaces|Failed to open /dev/vfio}",
     "{host doesn't support passthrough of host PCI devices|error validating vfio-pci driver installation}",
+    "cannot prepare PCI pass-through",
   ]
   means  = "The hypervisor could not take the device for a VM."
   likely = ["passthrough-not-set-up"]
@@ -74,4 +75,17 @@ rule "gpu-blocked-by-system" {
   match    = ["GPU access blocked by the operating system", "NVML_ERROR_OPERATING_SYSTEM"]
   means    = "The system keeps NVML from the GPU, as WSL and a cgroup's device rules can."
   possible = ["wsl-not-set-up", "gpu-device-not-openable", "gpu-not-visible", "container-toolkit-broken"]
+}
+
+rule "device-not-reset" {
+  match    = ["{vfio-pci|nvidia|amdgpu} 0000: * after FLR; giving up"]
+  means    = "The device did not come back from a reset, and needs a power cycle."
+  possible = ["gpu-hardware-fault", "known-bug", "gpu-vbios-unsuitable"]
+}
+
+rule "guest-memory-not-mapped" {
+  match       = ["VFIO_MAP_DMA failed"]
+  last_resort = true
+  means       = "QEMU could not pin the guest's memory for a device, or map it in the IOMMU."
+  possible    = ["passthrough-not-set-up", "memlock-too-low", "known-bug"]
 }

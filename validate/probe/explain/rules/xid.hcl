@@ -51,12 +51,14 @@ rule "gpu-failed" {
     "uncorrectable {ECC|NVLink} error {encountered|detected}",
     "{cudaErrorECCUncorrectable|cudaErrorNvlinkUncorrectable|Remapping Failure Occurred : Yes}",
     "{Failed to update Rx Detect Link mask|Received signal from GSP that PMU has halted|hipErrorECCNotCorrectable}",
-    "GPU recovery action changed from 0x0 (None) to * {GPU Reset|Node Reboot} Required",
+    "GPU recovery action changed from 0x0 (None) to * {GPU Reset Required|Node Reboot Required|Drain and Reset}",
     "detected NVSwitch fatal error",
     "Xid (PCI: * {46|48|62|64|74|94|95|110|119|120|136|140|143|155|156|157|158|161|167|169|171|172|173}, {pid|GPU has|Row Remapper|Dynamic Page|An uncorrect|NVLink|Uncontained|Contained|Timeout|GSP}",
+    "{Xid (PCI:|Xid (0000:} * 00): {48|62|64|74|94|95|110|119|120|140|143}",
     "XidCriticalError: Xid={46|48|62|64|74|94|95|110|119|120|136|140|143|155|156|157|158|161|167|169|171|172|173}",
     "{NV_ERR_RESET_REQUIRED|NVML_ERROR_RESET_REQUIRED|NV_ERR_ECC_ERROR|NV_ERR_NVLINK_TRAINING_ERROR|NV_ERR_MEMORY_TRAINING_FAILED|NVML_ERROR_IRQ_ISSUE}",
     "{CUDA error|cuda runtime error|Cuda failure} {214|220}",
+    "postRxDetLinkMask failed",
   ]
   means    = "The GPU stopped answering, or had an error that cannot be corrected."
   likely   = ["gpu-hardware-fault"]
@@ -67,6 +69,7 @@ rule "xid-quoted" {
   match = [
     "Xid {|error |errors }{48|62|63|64|74|79|94|95|109|119|120|140|143|149}",
     "{fallen off the bus|fell off the bus|uncorrectable ECC error|uncorrectable NVLink error}",
+    "Detected XID {48|62|63|64|74|79|94|95|109|119|120|140|143|149} for GPU",
   ]
   last_resort = true
   means       = "Another program reports an Xid or a fault of the GPU's memory, links, bus or firmware."
@@ -74,9 +77,20 @@ rule "xid-quoted" {
 }
 
 rule "xid-engine" {
-  match       = ["Xid (PCI: * {8|16|32|38|39|40|41|44|56|57|58|59|61|68|69|70|71|72|80|109|175}, {pid|Ch 00|Channel|Head|Class|0cec|CMDre}"]
+  match = [
+    "Xid (PCI: * {8|16|32|38|39|40|41|44|56|57|58|59|61|68|69|70|71|72|80|109|175}, {pid|Ch 00|Channel|Head|Class|0cec|CMDre}",
+    "{Xid (PCI:|Xid (0000:} * 00): {32|38|61|69|109}",
+  ]
   unless      = ["xid-application", "xid-page-fault"]
   last_resort = true
   means       = "One of the GPU's engines stopped or timed out. If only one program does this, suspect that program."
   possible    = ["known-bug", "gpu-hardware-fault", "driver-state-stale"]
+}
+
+rule "nvlink-warned" {
+  match       = ["Xid (PCI: * Nonfatal XC"]
+  aside       = true
+  last_resort = true
+  means       = "An NVLink had an error that it outlived. A peer that has exited does this too."
+  possible    = ["gpu-hardware-fault", "known-bug", "nvlink-fabric-stale"]
 }
