@@ -51,6 +51,10 @@ type rule struct {
 	LastResort bool `hcl:"last_resort,optional"`
 	// Family is a last resort for any call with one errno. It gives way to every rule that knows the very line.
 	Family bool `hcl:"family,optional"`
+	// Relays is for a wrapper's message about the failure of a call below it, whose own message says more.
+	Relays bool `hcl:"relays,optional"`
+	// Alone is for an error that mostly follows from another, so it counts only in a log that has no other.
+	Alone bool `hcl:"alone,optional"`
 	// Aside is for a message that a job goes on after, so that it seldom explains an error.
 	Aside bool `hcl:"aside,optional"`
 	// Degraded is for an aside which shows that the node has something and the job does without it.

@@ -76,7 +76,8 @@ func (r *reading) fire(setup facts.Setup) (firings []firing) {
 		}
 		// The compiler's own error says more than the guess of a rule about the build.
 		superseded := r.build != nil && slices.Contains(rule.With, buildRule)
-		if slices.ContainsFunc(needs, absent) || slices.ContainsFunc(rule.Unless, r.present) || superseded {
+		follows := rule.Alone && r.first() != r.follower
+		if slices.ContainsFunc(needs, absent) || slices.ContainsFunc(rule.Unless, r.present) || superseded || follows {
 			continue
 		}
 		first := r.seen[r.rules[needs[0]]]
@@ -120,6 +121,8 @@ func count(firings []firing, leaning map[string]float64) map[string][]vote {
 			certain[name] = true
 		}
 	}
+	// A wrapper's causes are those of all that can fail below it, so the message from below leads.
+	direct := slices.ContainsFunc(firings, func(f firing) bool { return f.blames() && !f.Relays })
 	votes := map[string][]vote{}
 	for _, f := range firings {
 		causes := f.causes()
@@ -146,7 +149,7 @@ func count(firings []firing, leaning map[string]float64) map[string][]vote {
 			if f.limit != nil { // the table knows this very message, or these versions
 				weight *= 2
 			}
-			if f.Aside { // its first cause comes between the second and the third of an error
+			if f.Aside || f.Relays && direct { // its first cause comes between the second and the third of an error
 				weight *= 0.4
 			}
 			votes[name] = append(votes[name], vote{f, confidence, weight})

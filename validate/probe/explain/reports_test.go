@@ -230,13 +230,20 @@ func TestRanking(t *testing.T) {
 		"a family gives way to a rule for its line": {
 			"ibv_create_cq: Operation not supported", []string{"unusable-transport-chosen", "wrong-nic-selected", "rdma-userspace-kernel-mismatch", "known-bug"},
 		},
+		"a wrapper's message ranks behind the one that it relays": {
+			"NCCL error: unhandled system error\nNET/OFI Request 0x10 completed with error",
+			[]string{"known-bug", "efa-traffic-blocked", "shm-too-small", "link-unstable", "bootstrap-network", "memlock-too-low"},
+		},
+		"the program's own error explains a lost peer": {
+			"ValueError: no such split\nNCCL error: remote process exited or there was a network error", nil,
+		},
 		"a dead rank explains a vague error": {"CUDA out of memory\nNCCL error: unhandled cuda error", nil},
 		"a platform moves causes up and down": {
-			"FI_PROVIDER=efa\n" + retries, []string{"rails-not-routed", "link-unstable", "wrong-gid-index"},
+			"FI_PROVIDER=efa\n" + retries, []string{"rails-not-routed", "link-unstable", "mtu-differs", "wrong-gid-index"},
 		},
 		"repeats add no weight": {
 			strings.Repeat(retries, 100) + "Port number 1 state is Down",
-			[]string{"port-not-active", "wrong-gid-index", "rails-not-routed", "wrong-nic-selected", "link-unstable"},
+			[]string{"port-not-active", "wrong-gid-index", "rails-not-routed", "wrong-nic-selected", "link-unstable", "mtu-differs"},
 		},
 	} {
 		if got := diagnose(t, c.log).causes(); !slices.Equal(got, c.want) {

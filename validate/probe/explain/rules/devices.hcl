@@ -44,14 +44,14 @@ rule "port-error" {
   ]
   means    = "A port went down while the job ran."
   likely   = ["link-unstable"]
-  possible = ["port-not-active"]
+  possible = ["port-not-active", "nic-firmware-fault"]
 }
 
 rule "provider-missing" {
   match    = ["no userspace device-specific driver found for", "couldn't open config directory * libibverbs.d"]
   means    = "libibverbs found a device and no provider for it."
   likely   = ["verbs-provider-missing"]
-  possible = ["rdma-userspace-kernel-mismatch"]
+  possible = ["rdma-userspace-kernel-mismatch", "unusable-transport-chosen"]
 }
 
 rule "mlx5-provider-broken" {
@@ -105,6 +105,7 @@ rule "no-device" {
     "{librdmacm: Fatal: unable to get RDMA device list|rdma_create_event_channel failed}",
     "{No valid EFA devices found|was unable to find any relevant network interfaces|No RDMA capable devices found}",
     "Found 0 HCAs",
+    "availDevices.size() > 0",
   ]
   unless   = ["rdma-not-wanted", "other-network-in-use", "one-node", "out-of-memory", "kernel-bug", "nccl-misuse"]
   means    = "No usable RDMA device was found. That matters only between nodes."
@@ -133,26 +134,6 @@ rule "named-device-absent" {
   possible = ["wrong-nic-selected", "no-rdma-device", "ucx-avoids-rdma", "verbs-provider-missing"]
 }
 
-rule "nic-failed" {
-  match = [
-    "device's health compromised",
-    "timeout. Will cause a leak of a command resource",
-    "Health issue observed, {firmware internal error|unrecoverable hardware error}",
-    "poll_health: * Fatal error",
-    "in pre-initializing state, aborting",
-    "Firmware over * MS in initializing state",
-    "{health recovery failed|health recovery flow aborted|Driver is in error state. Unloading|High temperature on sensors with bit set|Cold reset is required}",
-  ]
-  means  = "The mlx5 driver lost touch with the NIC's firmware."
-  likely = ["nic-firmware-fault"]
-}
-
-rule "nic-fatal-event" {
-  match  = ["async fatal event: local catastrophic error", "Got async event : local catastrophic error"]
-  means  = "The NIC reported a fatal error of the whole device."
-  likely = ["nic-firmware-fault"]
-}
-
 rule "no-adapter-listed" {
   match    = ["0 HCAs found"]
   means    = "libibverbs lists no device."
@@ -163,7 +144,7 @@ rule "device-not-opened-any" {
   match    = ["Failed to open device {mlx|ib|roce}", "ibv_devinfo Failed to open device"]
   unless   = ["no-path-to-gpu"]
   means    = "A device is listed and could not be opened or set up."
-  possible = ["rdma-device-not-openable", "port-not-active"]
+  possible = ["rdma-device-not-openable", "port-not-active", "rdma-userspace-kernel-mismatch"]
 }
 
 rule "uverbs-missing" {
@@ -177,7 +158,7 @@ rule "uverbs-missing" {
 }
 
 rule "management-port-closed" {
-  match    = ["can't open {|SMI |GSI }UMAD port"]
+  match    = ["can't open {|SMI |GSI }UMAD port", "is ib_umad module loaded?", "iberror: failed: {Failed to open|discover failed}"]
   means    = "InfiniBand's tools could not open the port's management device. They need root."
   possible = ["ib-umad-not-loaded", "rdma-device-not-openable", "port-not-active"]
 }
@@ -191,7 +172,7 @@ rule "device-not-read" {
     "ERROR ibv_exp_query_device( * returned",
   ]
   means    = "A device is listed, and its state could not be read."
-  possible = ["rdma-userspace-kernel-mismatch", "known-bug", "nic-firmware-fault"]
+  possible = ["rdma-userspace-kernel-mismatch", "known-bug", "nic-firmware-fault", "nic-firmware-unsuitable"]
 }
 
 rule "verbs-too-old" {
@@ -228,29 +209,7 @@ rule "libibverbs-needed" {
   ]
   unless   = ["verbs-in-use", "other-network-in-use"]
   means    = "The program needs rdma-core's libraries, and the loader does not find them."
-  possible = ["verbs-provider-missing", "library-missing"]
-}
-
-rule "nic-not-started" {
-  match = [
-    "mlx5_core: probe of * failed with error",
-    "{mlx5_init_one|mlx5_load_one|mlx5_pci_init} failed",
-    "probe with driver mlx5_core failed with error",
-    "{Failed mapping initialization segment|Failed initializing command interface|error requesting BARs, aborting|Failed allocating uar, aborting}",
-  ]
-  means    = "The mlx5 driver could not start a NIC. The lines before it may say why."
-  possible = ["nic-firmware-fault", "bar-unassigned"]
-}
-
-rule "nic-full" {
-  match = [
-    "failed, status {no resources|limits exceeded}",
-    "Failed to register memory * Resource temporarily unavailable",
-    "Failed to create QP: Cannot allocate memory",
-    "{Out of mr size|LE resources not recovered during flow control}",
-  ]
-  means    = "The NIC has no room for another queue or memory key."
-  possible = ["nic-resources-exhausted", "memlock-too-low"]
+  possible = ["verbs-provider-missing", "library-missing", "library-unresolved"]
 }
 
 rule "partition-absent" {

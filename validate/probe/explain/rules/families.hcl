@@ -1,11 +1,11 @@
-# Any call of a library, by its errno. These count where no rule knows the very message.
+# Any call of a library, by its name or errno. These count where no rule knows the very message.
 
 rule "verbs-no-memory" {
   match    = ["{ibv_open|ibv_alloc|ibv_create|ibv_modify|ibv_query|ibv_reg|mlx5dv_|rdma_create|rdma_bind|rdma_listen|rdma_connect} * {Cannot allocate memory|ENOMEM}"]
   unless   = ["ucx-expected-failure", "verbs-probed"]
   family   = true
   means    = "An RDMA call got no memory, which each queue and region must pin."
-  possible = ["memlock-too-low", "nic-resources-exhausted"]
+  possible = ["memlock-too-low", "nic-resources-exhausted", "known-bug"]
 }
 
 rule "verbs-denied" {
@@ -37,7 +37,7 @@ rule "verbs-invalid" {
   unless   = ["ucx-expected-failure", "verbs-probed", "huge-pages"]
   family   = true
   means    = "The driver or the firmware refused an RDMA call's arguments."
-  possible = ["known-bug", "rdma-userspace-kernel-mismatch", "unusable-transport-chosen"]
+  possible = ["known-bug", "rdma-userspace-kernel-mismatch", "unusable-transport-chosen", "nic-firmware-unsuitable"]
 }
 
 rule "call-denied" {
@@ -67,5 +67,50 @@ rule "network-unreachable" {
   ]
   family   = true
   means    = "A library could not use an address, or reach a peer at one. A rank that has died does this too."
-  possible = ["bootstrap-network", "wrong-nic-selected"]
+  possible = ["bootstrap-network", "wrong-nic-selected", "hostname-unresolved"]
+}
+
+# With this much detail, UCX also prints the calls that it expects to fail.
+rule "ucx-verbose" {
+  match = ["UCX {DEBUG|DIAG|TRACE}"]
+}
+
+rule "queue-call-failed" {
+  match    = ["ibv_create_{cq|qp|srq} failed", "ibv_create_{cq|qp|srq}_ex failed"]
+  unless   = ["ucx-verbose", "memlock-unlimited", "verbs-no-memory", "verbs-denied", "verbs-unsupported", "verbs-invalid"]
+  family   = true
+  means    = "A program could not make a queue, and does not say why."
+  possible = ["memlock-too-low", "known-bug", "nic-resources-exhausted"]
+}
+
+rule "address-call-failed" {
+  match    = ["ibv_create_ah * failed"]
+  unless   = ["ucx-verbose"]
+  family   = true
+  means    = "A program could not make a handle for its peer's address."
+  possible = ["wrong-gid-index", "rails-not-routed", "wrong-nic-selected"]
+}
+
+rule "open-call-failed" {
+  match    = ["ibv_open_device * failed"]
+  unless   = ["ucx-verbose", "verbs-no-memory"]
+  family   = true
+  means    = "A program could not open an RDMA device."
+  possible = ["rdma-device-not-openable", "rdma-userspace-kernel-mismatch", "nic-resources-exhausted"]
+}
+
+rule "devx-call-failed" {
+  match    = ["mlx5dv_devx_{obj_create|obj_modify|alloc_uar} * failed"]
+  unless   = ["ucx-verbose"]
+  family   = true
+  means    = "The NIC's firmware refused a program's command."
+  possible = ["known-bug", "rdma-userspace-kernel-mismatch", "nic-firmware-unsuitable"]
+}
+
+rule "ucx-buffer-failed" {
+  match    = ["failed to register address * length", "failed to register user buffer datatype"]
+  unless   = ["ucx-verbose", "ucx-host-buffer"]
+  family   = true
+  means    = "UCX could not register a buffer."
+  possible = ["peermem-not-loaded", "memlock-too-low", "known-bug"]
 }

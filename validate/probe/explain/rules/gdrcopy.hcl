@@ -10,8 +10,9 @@ rule "gdrdrv-not-opened" {
     "NVSHMEM_IBGDA_NIC_HANDLER=cpu requires GDRCopy",
     "EFA Provider requires GDRCopy",
   ]
-  means  = "gdrcopy could not open /dev/gdrdrv."
-  likely = ["gdrdrv-device-node-missing", "gdrdrv-not-loaded"]
+  means    = "gdrcopy could not open /dev/gdrdrv."
+  likely   = ["gdrdrv-device-node-missing", "gdrdrv-not-loaded"]
+  possible = ["modules-missing-for-kernel"]
 }
 
 rule "gdrcopy-skipped" {
@@ -48,8 +49,9 @@ rule "gdrdrv-too-old" {
     "{GIN requires GDRCopy 2.5|GDRCopy >= 2.5 required|could not open gdr copy, built for}",
     "{gdrdrv cannot fulfill the requested mapping type|USE_PCIE=yes requires GDRCopy with}",
   ]
-  means  = "gdrdrv lacks something that the library or the driver needs."
-  likely = ["gdrdrv-too-old-for-driver"]
+  means    = "gdrdrv lacks something that the library or the driver needs."
+  likely   = ["gdrdrv-too-old-for-driver"]
+  possible = ["library-version-wrong"]
 }
 
 rule "gpu-without-gpudirect" {
@@ -64,8 +66,9 @@ rule "gdrcopy-check-failed" {
     "Your GPU might not support GPUDirect RDMA",
     "Does the selected GPU support GPUDirect RDMA",
   ]
-  means  = "gdrcopy's test for GPUDirect RDMA failed."
-  likely = ["gpu-lacks-gpudirect"]
+  means    = "gdrcopy's test for GPUDirect RDMA failed."
+  likely   = ["gpu-lacks-gpudirect"]
+  possible = ["gdrdrv-too-old-for-driver", "vgpu-restricted"]
 }
 
 rule "gdrcopy-pin-failed" {
@@ -78,7 +81,7 @@ rule "gdrcopy-pin-failed" {
     "GPU memory pin failed. length",
   ]
   means    = "gdrcopy could not pin GPU memory."
-  possible = ["gpu-lacks-gpudirect", "gdrdrv-too-old-for-driver", "bar1-too-small"]
+  possible = ["gpu-lacks-gpudirect", "gdrdrv-too-old-for-driver", "bar1-too-small", "known-bug"]
 }
 
 rule "gdrcopy-needed" {
@@ -87,7 +90,7 @@ rule "gdrcopy-needed" {
     "host_mapping is not supported as GDRCopy is disable",
     "GDRCopy support not enabled. Unable to register gpu memory",
     "None of the copy methods: localread, gdrcopy or cudaMemcpy is available",
-    "WARN transport 'gdr_copy' is not available",
+    "transport 'gdr_copy' is not available",
   ]
   means    = "The operation needs gdrcopy, which is turned off, did not open or was not built in."
   possible = ["gdrdrv-not-loaded", "gdrdrv-device-node-missing", "built-without-feature"]
@@ -97,4 +100,20 @@ rule "libgdrapi-too-old" {
   match  = ["gdrdrv driver requires libgdrapi version"]
   means  = "The libgdrapi that was loaded is older than gdrdrv allows."
   likely = ["library-version-wrong"]
+}
+
+rule "gdrcopy-bar1-full" {
+  match  = ["No address space left for BAR1 mapping"]
+  means  = "The GPU's BAR1 window is full."
+  likely = ["bar1-too-small"]
+}
+
+rule "gdrcopy-map-failed" {
+  match = [
+    "{gdr_map failed|gdr_get_info failed|gdr_copy_to_mapping failed|gdr_copy_from_mapping failed|error in gdrdrv_io_remap_pfn_range}",
+    "WARN gdr_{map|get_info}(handle * failed",
+  ]
+  last_resort = true
+  means       = "gdrcopy pinned GPU memory and could not map it."
+  possible    = ["known-bug", "gdrdrv-too-old-for-driver", "library-version-wrong"]
 }

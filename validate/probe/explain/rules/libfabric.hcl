@@ -9,10 +9,10 @@ rule "ofi-no-provider" {
     "OFI fi_{open domain|getinfo} failed",
     "No providers matched fi_getinfo query",
     "Failed to initialize {rdma|sendrecv} protocol",
-    "OFI {addrinfo|fi_getinfo}() failed",
     "{output empty list|Failed to initialize the libfabric state|fi_getinfo() returned -61|fi_getinfo(): No data available}",
     "fi_getinfo * ret=-61",
     "{No network devices found with any provider|No network devices discovered; cannot create rails|fi_getinfo failed for rail}",
+    "efa_device_construct_gid failed",
   ]
   unless   = ["verbs-in-use", "one-node", "job-passed"]
   means    = "libfabric found no NIC that it can use."
@@ -26,20 +26,25 @@ rule "ofi-no-gpudirect" {
     "VRAM memory requested but provider does not support FI_HMEM",
   ]
   means    = "libfabric cannot reach GPU memory, which the job asks for."
-  possible = ["libfabric-no-provider", "peermem-not-loaded"]
+  possible = ["libfabric-no-provider", "peermem-not-loaded", "known-bug"]
 }
 
 rule "efa-no-buffers" {
-  match    = ["Failure to post internal receive buffers", "Libfabric error: (-12) Cannot allocate memory"]
+  match = [
+    "Failure to post internal receive buffers",
+    "Libfabric error: (-12) Cannot allocate memory",
+    "cannot allocate memory for {EFA's RX|unexpected|out-of-order} packet pool",
+    "NET/OFI Couldn't enable endpoint. RC: -12",
+  ]
   means    = "The EFA provider could not register its own buffers."
   likely   = ["memlock-too-low"]
-  possible = ["efa-registration-limit"]
+  possible = ["efa-registration-limit", "huge-pages-exhausted"]
 }
 
 rule "efa-register-no-memory" {
   match    = ["Unable to register MR{:| of * bytes:} Cannot allocate memory"]
   means    = "The EFA device or the kernel would not pin more memory."
-  possible = ["efa-registration-limit", "memlock-too-low"]
+  possible = ["efa-registration-limit", "memlock-too-low", "huge-pages-exhausted"]
 }
 
 rule "ofi-register-no-memory" {
@@ -59,17 +64,18 @@ rule "ofi-register-refused" {
 }
 
 rule "efa-unreachable" {
-  match  = ["Unreachable remote", "The peer is not reachable by the EFA device"]
-  unless = ["out-of-memory", "kernel-bug"]
-  means  = "The peer has never answered."
-  likely = ["efa-traffic-blocked"]
+  match    = ["Unreachable remote", "The peer is not reachable by the EFA device"]
+  unless   = ["out-of-memory", "kernel-bug"]
+  means    = "The peer has never answered."
+  likely   = ["efa-traffic-blocked"]
+  possible = ["known-bug", "link-unstable"]
 }
 
 rule "efa-unresponsive" {
   match       = ["Unresponsive {receiver|remote}"]
   last_resort = true
   means       = "The peer does not answer. If it did before, that rank has died."
-  possible    = ["efa-traffic-blocked", "link-unstable"]
+  possible    = ["efa-traffic-blocked", "link-unstable", "known-bug"]
 }
 
 rule "efa-fork" {
@@ -78,8 +84,9 @@ rule "efa-fork" {
     "If your application does use fork(), please unset",
     "Using libibverbs fork support and huge pages is not supported",
   ]
-  means  = "The EFA provider stopped a program that forks."
-  likely = ["fork-unsafe"]
+  means    = "The EFA provider stopped a program that forks."
+  likely   = ["fork-unsafe"]
+  possible = ["known-bug"]
 }
 
 rule "efa-packet-unknown" {
@@ -91,13 +98,14 @@ rule "efa-packet-unknown" {
     "{which has been retired since protocol version|Peer requested zero-copy receive via|RTM size mismatch}",
   ]
   means    = "The two ends' libfabric differ in release or settings."
-  possible = ["versions-differ", "known-bug"]
+  possible = ["versions-differ", "known-bug", "library-setting-wrong"]
 }
 
 rule "ofi-option-refused" {
   match = [
     "{Couldn't set|Could not set|Failed to set|Couldn't get} FI_OPT_",
     "FI_OPT_{CUDA_API_PERMITTED is|EFA_EMULATED_WRITE} not declared",
+    "NET/OFI Disabling shared memory failed",
   ]
   means    = "The libfabric that was loaded lacks an option that the plugin needs."
   possible = ["library-version-wrong", "library-shadowed", "libfabric-no-provider"]
@@ -128,6 +136,7 @@ rule "ofi-request-failed" {
     "NET/OFI Request * completed with error",
     "{OFI poll failed|Max amount of libfabric retries reached|Error in libfabric operation|Unable to read from fi_cq_readerr|EFA internal error|fi_av_insert failed}",
     "{CQ read failed on rail|fi_writedata failed on rail|fi_senddata failed on rail|fi_read failed}",
+    "{fi_cq_readerr: err|fi_cq_readerr got err}",
   ]
   unless      = ["efa-unresponsive"]
   last_resort = true
@@ -169,24 +178,18 @@ rule "ofi-provider-unfit" {
     "Endpoint does not support RMA operations, required for RDMA protocol",
   ]
   means    = "The provider that libfabric chose lacks what the plugin's RDMA protocol needs."
-  possible = ["libfabric-no-provider"]
+  possible = ["libfabric-no-provider", "library-setting-wrong", "unusable-transport-chosen"]
 }
 
 rule "psm-not-opened" {
   match = [
     "{PSM3 can't open|PSM2 can't open|PSM3 no nic units are|Unable to initialize verbs NIC|Couldn't find any unfiltered units|hfi_wait_for_device}",
     "Failed to get * (unit * cpu set",
+    "hfi_userinit: * failed",
   ]
   means    = "The PSM provider took a NIC that it could not open. It also claims those of other makers."
   likely   = ["unusable-transport-chosen"]
   possible = ["wrong-nic-selected", "libfabric-no-provider", "known-bug", "memlock-too-low"]
-}
-
-rule "cxi-no-service" {
-  match    = ["{cxip_gen_auth_key failed|VNI not found in SLINGSHOT_VNIS|Failed to find service ID in SLINGSHOT_SVC_IDS|Failed to find valid default rgroup and vni|No valid VNIs for}"]
-  means    = "The Slingshot provider found no service or VNI that this job may use."
-  likely   = ["slingshot-service-missing"]
-  possible = ["libfabric-no-provider"]
 }
 
 rule "ofi-topology" {
@@ -198,9 +201,8 @@ rule "ofi-topology" {
   possible = ["known-bug", "rdma-device-not-openable", "device-count-wrong"]
 }
 
-rule "cxi-map-failed" {
-  match       = ["cxil_map: write error"]
-  last_resort = true
-  means       = "The Slingshot driver would not map a buffer, most often a GPU's."
-  possible    = ["known-bug", "library-setting-wrong", "nic-resources-exhausted"]
+rule "mpi-no-provider" {
+  match    = ["OFI {addrinfo|fi_getinfo}() failed"]
+  means    = "libfabric has no provider that suits MPI here, or the one that it prefers has no device."
+  possible = ["libfabric-no-provider", "unusable-transport-chosen", "library-setting-wrong", "no-rdma-device"]
 }

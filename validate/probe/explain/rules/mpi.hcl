@@ -1,18 +1,4 @@
-# Open MPI and its launchers.
-
-rule "mpi-no-pmi" {
-  match = [
-    "appears to have been direct launched using",
-    "No PMIx server was reachable, but a PMI1/2 was detected",
-    "{PMI2_Init failed|Cannot load pmix|Invalid MPI type|cannot find mpi plugin for mpi/pmix}",
-    "{PMI_Init|PMIx_Init|PMI2_Job_GetId} {failed|returned}",
-    "Couldn't find the specified plugin name for mpi/pmi",
-    "{Cannot create context for mpi/pmix|can not load PMIx library|incorrect PMIx library version loaded}",
-  ]
-  means    = "The program's MPI cannot talk to the launcher."
-  likely   = ["mpi-launcher-mismatch"]
-  possible = ["mpi-component-missing", "known-bug"]
-}
+# Open MPI, PMIx and other MPIs.
 
 rule "mpi-component-absent" {
   match = [
@@ -22,17 +8,6 @@ rule "mpi-component-absent" {
   ]
   means    = "Open MPI lacks a component, or the component found no device."
   possible = ["mpi-component-missing", "mpi-launcher-mismatch", "library-missing", "no-rdma-device"]
-}
-
-rule "mpi-daemon-lost" {
-  match = [
-    "was unable to reliably start one or more daemons",
-    "does not know how to route a message",
-    "daemon has unexpectedly failed after launch",
-    "{has lost communication with a remote daemon|unable to establish a communication connection to|A daemon died unexpectedly}",
-  ]
-  means    = "mpirun could not start or reach its helper on another node."
-  possible = ["bootstrap-network", "mpi-runtime-missing", "mpi-launcher-mismatch", "library-missing", "ssh-refused"]
 }
 
 rule "mpi-runtime-failed" {
@@ -46,37 +21,16 @@ rule "mpi-runtime-failed" {
     "{It looks like pmix_init failed|MPI_INIT has failed because}",
   ]
   last_resort = true
+  relays      = true
   means       = "MPI did not start, most often because the program could not join its launcher."
-  possible    = ["mpi-launcher-mismatch", "mpi-runtime-missing", "bootstrap-network"]
-}
-
-rule "mpi-slots" {
-  match = [
-    "There are not enough slots available in the system",
-    "{All nodes which are allocated for this job are already filled|would result in binding more processes than cpus|we found no available cpus on the following node|requested more processes than the ppr}",
-  ]
-  means = "The job asks for more ranks than its allocation or host file has slots."
-}
-
-rule "mpi-helper-missing" {
-  match = [
-    "{orted|prted|hydra_pmi_proxy}: {command not found|not found|No such file or directory}",
-    "A system-required executable either could not be found",
-    "not able to find the executable \"orted\"",
-    "{unable to find an|could not execute the} underlying prterun command",
-    "\"plm_rsh_agent\" was set to a path",
-    "No available launching agents were found",
-  ]
-  means    = "MPI could not find a program that it starts ranks with."
-  likely   = ["mpi-runtime-missing"]
-  possible = ["mpi-launcher-mismatch"]
+  possible    = ["mpi-launcher-mismatch", "mpi-runtime-missing", "bootstrap-network", "unusable-transport-chosen", "known-bug"]
 }
 
 rule "mpi-moved" {
   match       = ["You were supposed to get help about"]
   last_resort = true
   means       = "Open MPI cannot find its own files, as when it was moved and OPAL_PREFIX is not set."
-  possible    = ["mpi-runtime-missing", "mpi-launcher-mismatch"]
+  possible    = ["mpi-runtime-missing", "mpi-launcher-mismatch", "library-version-wrong"]
 }
 
 rule "mpi-releases-differ" {
@@ -97,7 +51,7 @@ rule "mpi-transports-differ" {
     "{detected two different OpenFabrics transport types|receive queue configuration for the OpenFabrics devices|OFI MTL was not able to find endpoint information}",
   ]
   means    = "The ranks chose different transports, so their nodes differ in devices or in MPI."
-  possible = ["no-rdma-device", "versions-differ", "mpi-component-missing"]
+  possible = ["no-rdma-device", "versions-differ", "mpi-component-missing", "unusable-transport-chosen"]
 }
 
 rule "mpi-lacks-gpu" {
@@ -108,7 +62,7 @@ rule "mpi-lacks-gpu" {
   ]
   means    = "This MPI was built or linked without its GPU support."
   likely   = ["mpi-component-missing"]
-  possible = ["built-without-feature"]
+  possible = ["built-without-feature", "ucx-lacks-gpu-support"]
 }
 
 rule "mpi-internal-error" {
@@ -121,13 +75,6 @@ rule "mpi-internal-error" {
   possible    = ["mpi-launcher-mismatch", "known-bug", "library-version-wrong"]
 }
 
-rule "mpi-login-refused" {
-  match  = ["{Host key verification failed|Permission denied (publickey|Permission denied, please try again}"]
-  with   = ["mpi-daemon-lost"]
-  means  = "mpirun could not log in to another node."
-  likely = ["ssh-refused"]
-}
-
 rule "mpi-components-foreign" {
   match = [
     "uses an MCA interface that is not recognized",
@@ -138,15 +85,63 @@ rule "mpi-components-foreign" {
   possible    = ["mpi-component-missing", "library-version-wrong", "library-missing"]
 }
 
-rule "host-key-refused" {
-  match       = ["Host key verification failed"]
+rule "pmix-store-failed" {
+  match       = ["PMIX ERROR: * in file {gds_|dstore_|pmix_shmem}", "PMIX ERROR: * {gds/shmem|gds/ds12|gds/ds21|common/dstore}"]
   last_resort = true
-  means       = "ssh would not log in to a host that it does not know."
-  possible    = ["ssh-refused"]
+  means       = "A rank could not use the files in which PMIx shares the job's data. PMIX_MCA_gds=hash does without them."
+  possible    = ["known-bug", "mpi-session-folder-unusable", "mpi-launcher-mismatch"]
 }
 
-rule "mpi-session-folder" {
-  match    = ["{A call to mkdir was unable to create the desired directory|unable to set a directory to the desired mod|orte_session_dir failed}"]
-  means    = "Open MPI could not make its folder in TMPDIR."
-  possible = ["machine-exhausted", "shm-not-writable", "known-bug"]
+rule "hcoll-not-started" {
+  match = [
+    "Hcol library init failed",
+    "You must specify a valid HCA device by setting",
+    "mca_coll_hcoll_save_coll_handlers failed",
+  ]
+  last_resort = true
+  means       = "HCOLL found no NIC that it can use. `--mca coll ^hcoll` does without it."
+  possible    = ["unusable-transport-chosen", "no-rdma-device", "wrong-nic-selected", "known-bug"]
+}
+
+rule "mpi-ranks-unreachable" {
+  match = [
+    "At least one pair of MPI processes are unable to reach each other",
+    "MPI_INIT has failed because at least one MPI process is unreachable",
+    "fabric is not available and fallback fabric is not enabled",
+  ]
+  last_resort = true
+  means       = "MPI has no transport left between two ranks."
+  possible    = ["bootstrap-network", "unusable-transport-chosen", "mpi-component-missing", "library-setting-wrong"]
+}
+
+rule "single-copy-failed" {
+  match = [
+    "failed to open the /dev/knem device",
+    "Could not generate an xpmem segment id",
+    "failed to retrieve the ABI version from the /dev/knem",
+  ]
+  aside    = true
+  means    = "Open MPI could not use KNEM or XPMEM, and copies twice within the node."
+  possible = ["module-not-loaded", "modules-missing-for-kernel"]
+}
+
+rule "dependency-not-configured" {
+  match = [
+    "configure: error: * support requested but not found",
+    "configure: error: * {libibverbs|librdmacm|verbs.h|libfabric|hwloc|libevent|PMIx|gdrcopy} * not found",
+    "fatal error: {pmix|pmi2|hwloc|numa|ucp/api/ucp|rdma/fabric|rdma/rdma_cma|infiniband/efadv}.h: No such file",
+  ]
+  last_resort = true
+  means       = "A build did not find the headers or libraries of something that it was told to use."
+  possible    = ["library-missing", "library-version-wrong", "cuda-toolchain-wrong"]
+}
+
+rule "mpi-cuda-refused" {
+  match = [
+    "The call to cu{MemHostRegister|PointerSetAttribute} * failed",
+    "The call to cu{CtxGetCurrent|MemGetAddressRange|EventCreate|StreamCreate|IpcGetEventHandle|IpcOpenEventHandle} failed",
+  ]
+  last_resort = true
+  means       = "CUDA refused one of Open MPI's calls. A thread without a context does this too."
+  possible    = ["known-bug", "library-version-wrong", "wrong-libcuda-first"]
 }

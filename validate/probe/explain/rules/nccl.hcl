@@ -80,8 +80,9 @@ rule "nccl-graph-file" {
     "NCCL WARN XML Mismatch",
     "ncclTopoGetSystemFromXml: system node not found in XML",
   ]
-  means  = "NCCL's graph or topology file does not fit this machine or this NCCL."
-  likely = ["nccl-conf-wrong-for-vm"]
+  means    = "NCCL's graph or topology file does not fit this machine or this NCCL."
+  likely   = ["nccl-conf-wrong-for-vm"]
+  possible = ["known-bug"]
 }
 
 rule "nccl-topology-file" {
@@ -121,8 +122,9 @@ rule "nccl-mixed-link-layers" {
     "Can't merge net devices with different link_layer",
     "Attempted to merge incompatible devices",
   ]
-  means  = "NCCL paired an InfiniBand NIC with an Ethernet one."
-  likely = ["wrong-nic-selected"]
+  means    = "NCCL paired an InfiniBand NIC with an Ethernet one."
+  likely   = ["wrong-nic-selected"]
+  possible = ["known-bug"]
 }
 
 rule "nccl-imex" {
@@ -130,8 +132,9 @@ rule "nccl-imex" {
     "MNNVL (cliqueSize * is available but not working on this system",
     "MNNVL (cliqueSize * is available but not supported on this system",
   ]
-  means  = "NCCL could not share memory over multi-node NVLink."
-  likely = ["imex-channel-missing"]
+  means    = "NCCL could not share memory over multi-node NVLink."
+  likely   = ["imex-channel-missing"]
+  possible = ["nvlink-fabric-stale", "known-bug"]
 }
 
 rule "fabric-memory-denied" {
@@ -143,13 +146,13 @@ rule "fabric-memory-denied" {
     "{cuMemCreate|cuMemImportFromShareableHandle|cuMemExportToShareableHandle} failed: 800",
   ]
   means    = "CUDA did not permit the call (error 800), as it does for fabric memory without an IMEX channel."
-  possible = ["imex-channel-missing"]
+  possible = ["imex-channel-missing", "security-policy-denies"]
 }
 
 rule "gid-unreadable" {
   match    = ["{read|open} failed in {ncclIbRoceGetVersionNum|ib_roce_get_version_num}"]
   means    = "The search for a GID met an entry that it could not read, as happens in containers."
-  possible = ["wrong-gid-index"]
+  possible = ["wrong-gid-index", "known-bug", "rdma-namespace-wrong"]
 }
 
 rule "nvlink-multicast" {
@@ -178,12 +181,6 @@ rule "nccl-versions-differ" {
   likely = ["versions-differ", "library-version-wrong"]
 }
 
-rule "nccl-network-absent" {
-  match    = ["Error: network * not found", "Failed to initialize any NET plugin"]
-  means    = "NCCL has no network of the name that it was given."
-  possible = ["net-plugin-missing", "no-rdma-device", "verbs-provider-missing"]
-}
-
 rule "nccl-nics-differ" {
   match = [
     "Detected mixed local Net device counts across ranks",
@@ -200,13 +197,14 @@ rule "nccl-nvlink-down" {
   match    = ["P2P is disabled between NVLINK connected GPUs"]
   means    = "GPUs that have NVLink between them cannot use it."
   likely   = ["gpu-hardware-fault"]
-  possible = ["nvlink-fabric-stale"]
+  possible = ["nvlink-fabric-stale", "fabric-manager-not-running"]
 }
 
 rule "nccl-system-error" {
   match       = ["unhandled system error", "ncclSystemError", "{NCCL_ERROR_SYSTEM_ERROR|NCCL Error 2:}"]
   unless      = ["peer-exited", "nccl-invalid-usage"]
   last_resort = true
+  relays      = true
   means       = "A system call failed, as it also does when another rank has died. Only with NCCL_DEBUG=WARN does NCCL say which."
   possible    = ["shm-too-small", "bootstrap-network", "memlock-too-low"]
 }
@@ -215,6 +213,7 @@ rule "nccl-cuda-error" {
   match       = ["unhandled cuda error", "ncclUnhandledCudaError", "NCCL_ERROR_UNHANDLED_CUDA_ERROR"]
   unless      = ["peer-exited"]
   last_resort = true
+  relays      = true
   means       = "A call to CUDA failed. Only with NCCL_DEBUG=WARN does NCCL say which."
   possible    = ["library-version-wrong", "cuda-newer-than-driver", "known-bug", "library-lacks-gpu-code", "nvlink-fabric-stale"]
 }
@@ -229,19 +228,21 @@ rule "nccl-internal-error" {
   ]
   unless      = ["peer-exited"]
   last_resort = true
+  relays      = true
   means       = "One of NCCL's own checks failed. Only with NCCL_DEBUG=WARN does it say which."
   possible    = ["known-bug", "bootstrap-network", "nccl-conf-wrong-for-vm", "versions-differ"]
 }
 
 rule "nccl-search-failed" {
   match = [
-    "WARN Could not find {NET with id|net id|NIC for rank|any local path from gpu|intermediate GPU|rev link|node of type}",
+    "Could not find {NET with id|net id|NIC for rank|any local path from gpu|intermediate GPU|rev link|node of type}",
     "{does not loop back to start|Internal error : tree already has|No path computed to go from|Failed to find reverse path from}",
-    "Error : {XML parser is limited to|too many XML|too many Topo links|tried to create too many nodes|no algorithm/protocol available}",
     "Error : ring * does not contain rank",
     "{No transport found for rank|Could not find gpu rank|ncclTopoRankToIndex could not find rank|TOPO/NET : Tried to merge too many NICs}",
     "Add NVLink error : could not find",
     "{Error : could not find CPU close to GPU|could not find CPU numa ID|Failed to determine intra|Failed to determine local ranks|No transport found !}",
+    "Error : {XML parser is limited to|too many XML|too many Topo links|tried to create too many nodes}",
+    "{Add PCI Link error|Add C2c error|ncclTopoDevToRank could not find rank|Couldn't generate unique busId|not found in the list of system hostHashes}",
   ]
   means    = "NCCL could not lay out its rings and trees on this topology, or with these settings."
   possible = ["known-bug", "nccl-conf-wrong-for-vm", "wrong-nic-selected", "library-setting-wrong"]
@@ -254,26 +255,14 @@ rule "nccl-cuda-argument" {
   ]
   last_resort = true
   means       = "CUDA refused one of NCCL's calls."
-  possible    = ["known-bug", "cuda-newer-than-driver", "nvlink-fabric-stale"]
+  possible    = ["known-bug", "cuda-newer-than-driver", "nvlink-fabric-stale", "host-numa-unusable"]
 }
 
 rule "nccl-no-pci-path" {
-  match  = ["Could not find real path of /sys"]
-  means  = "NCCL did not find a device's place on the PCI bus."
-  likely = ["pci-sysfs-missing"]
-}
-
-rule "nccl-plugin-loaded" {
-  match = ["NCCL INFO Plugin Path :"]
-}
-
-rule "nccl-plugins-differ" {
-  match    = ["Using internal network plugin"]
-  with     = ["nccl-plugin-loaded"]
-  aside    = true
-  degraded = true
-  means    = "Some ranks have a network plugin and some do not."
-  possible = ["versions-differ", "net-plugin-missing"]
+  match    = ["Could not find real path of /sys"]
+  means    = "NCCL did not find a device's place on the PCI bus."
+  likely   = ["pci-sysfs-missing"]
+  possible = ["known-bug", "nccl-conf-wrong-for-vm"]
 }
 
 rule "nccl-no-gin" {
@@ -285,29 +274,12 @@ rule "nccl-no-gin" {
   possible = ["peermem-not-loaded", "nic-not-mlx5", "rails-not-routed"]
 }
 
-rule "nccl-graph-given" {
-  match       = ["NCCL_GRAPH_FILE set by environment"]
-  with        = ["nccl-system-error"]
-  unless      = ["peer-exited"]
-  last_resort = true
-  means       = "NCCL failed, and it was given rings that fit only one kind of machine."
-  possible    = ["nccl-conf-wrong-for-vm"]
-}
-
 rule "first-collective-timeout" {
   match       = ["WorkNCCL(SeqNum={1|2|3}, OpType"]
   with        = ["collective-timeout"]
   last_resort = true
   means       = "One of the first collectives timed out, so the path between the GPUs may never have worked. If NCCL_P2P_DISABLE=1 helps, it is the one within the node."
   possible    = ["acs-enabled", "iommu-translation-on", "bootstrap-network", "gpu-lacks-p2p"]
-}
-
-rule "peer-exited-at-start" {
-  match       = ["NCCL INFO bootstrap.cc"]
-  with        = ["peer-exited"]
-  last_resort = true
-  means       = "A connection was closed while the ranks were finding each other. A rank that has died does this too."
-  possible    = ["bootstrap-network", "versions-differ", "known-bug"]
 }
 
 rule "nccl-on-sockets" {
@@ -353,29 +325,37 @@ rule "results-wrong" {
     "VALIDATION: FAILED * first at QP",
   ]
   means    = "A test got other bytes than it sent."
-  possible = ["acs-enabled", "iommu-translation-on", "gpu-hardware-fault"]
+  possible = ["acs-enabled", "known-bug", "iommu-translation-on", "gpu-hardware-fault"]
 }
 
 rule "nccl-not-started" {
   match       = ["ncclCommInit{Rank|All|RankConfig} {failed|error}"]
   unless      = ["nccl-system-error", "nccl-cuda-error", "nccl-internal-error", "nccl-invalid-usage"]
   last_resort = true
+  relays      = true
   means       = "NCCL did not start. Only with NCCL_DEBUG=WARN does it say why."
   possible    = ["shm-too-small", "bootstrap-network", "known-bug"]
 }
 
-rule "nccl-plugin-not-found" {
-  match    = ["NET/Plugin * Could not find: {ofi|libnccl-net-}"]
-  aside    = true
-  means    = "NCCL did not find the network plugin that it was told to load."
-  possible = ["net-plugin-missing", "library-missing"]
+rule "nccl-no-algorithm" {
+  match    = ["no algorithm/protocol available"]
+  means    = "The algorithms and protocols that NCCL may use leave none for this collective."
+  possible = ["library-setting-wrong", "known-bug", "sharp-unavailable"]
 }
 
-rule "plugin-missing-on-efa" {
-  with     = ["sockets-in-use", "on-efa"]
-  unless   = ["rdma-not-wanted"]
-  aside    = true
-  degraded = true
-  means    = "The job is set up for EFA, and NCCL sends between nodes over TCP."
-  possible = ["net-plugin-missing", "libfabric-no-provider", "rdma-device-not-openable"]
+rule "nccl-host-memory-refused" {
+  match       = ["{transport/shm.cc|include/shm.h|misc/shmutils.cc}: * WARN Cuda failure"]
+  unless      = ["out-of-memory"]
+  last_resort = true
+  means       = "CUDA refused the host memory that ranks on one node share."
+  possible    = ["known-bug", "host-numa-unusable", "shm-too-small"]
+}
+
+rule "nccl-remote-error" {
+  match       = ["remote process exited or there was a network error"]
+  last_resort = true
+  relays      = true
+  alone       = true
+  means       = "NCCL lost a peer, and this log has no other error. If no other rank's log has one, it was the network."
+  possible    = ["bootstrap-network", "link-unstable", "wrong-gid-index"]
 }

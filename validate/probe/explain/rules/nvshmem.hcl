@@ -28,7 +28,7 @@ rule "ibgda-doorbell-denied" {
   match    = ["cudaHostRegister with IoMemory failed with error=800"]
   means    = "The driver did not permit mapping the NIC's doorbell into the GPU."
   likely   = ["ibgda-driver-options-missing"]
-  possible = ["stale-initramfs"]
+  possible = ["stale-initramfs", "security-policy-denies"]
 }
 
 rule "ibgda-doorbell-failed" {
@@ -38,8 +38,9 @@ rule "ibgda-doorbell-failed" {
     "GPU cannot map UAR of device",
     "cudaHostRegister with IoMemory failed",
   ]
-  means  = "The GPU cannot ring the NIC's doorbell."
-  likely = ["ibgda-driver-options-missing"]
+  means    = "The GPU cannot ring the NIC's doorbell."
+  likely   = ["ibgda-driver-options-missing"]
+  possible = ["security-policy-denies", "known-bug"]
 }
 
 rule "ibgda-cpu-doorbell" {
@@ -47,7 +48,7 @@ rule "ibgda-cpu-doorbell" {
   aside    = true
   degraded = true
   means    = "IBGDA runs with the CPU's help, which is slower. NVSHMEM_IBGDA_NIC_HANDLER can ask for that."
-  possible = ["ibgda-driver-options-missing"]
+  possible = ["ibgda-driver-options-missing", "stale-initramfs"]
 }
 
 rule "ibgda-queues-refused" {
@@ -73,10 +74,11 @@ rule "ibgda-queues-refused-geforce" {
 }
 
 rule "ibgda-not-mlx5" {
-  match  = ["is not enumerated as an mlx5 device", "is not supported (expected HCA interface"]
-  unless = ["ibgda-gpu-doorbell", "ibgda-renamed", "ibgda-no-devx"]
-  means  = "IBGDA skipped a NIC. That matters if it is the one that the job needs."
-  likely = ["nic-not-mlx5"]
+  match    = ["is not enumerated as an mlx5 device", "is not supported (expected HCA interface"]
+  unless   = ["ibgda-gpu-doorbell", "ibgda-renamed", "ibgda-no-devx"]
+  means    = "IBGDA skipped a NIC. That matters if it is the one that the job needs."
+  likely   = ["nic-not-mlx5"]
+  possible = ["wrong-nic-selected", "rdma-device-renamed"]
 }
 
 rule "ibgda-renamed" {
@@ -99,8 +101,9 @@ rule "ibgda-atomics" {
     "does not support all necessary atomic operations",
     "device does not support {atomic compared|atomic fetch|atomic masked|4B atomics}",
   ]
-  means  = "NVSHMEM skipped a NIC for its atomic operations."
-  likely = ["nic-lacks-atomics"]
+  means    = "NVSHMEM skipped a NIC for its atomic operations."
+  likely   = ["nic-lacks-atomics"]
+  possible = ["nic-not-mlx5", "wrong-nic-selected"]
 }
 
 rule "ibgda-off" {
@@ -126,10 +129,11 @@ rule "nvshmem-bootstrap" {
     "nvshmemx_api.h: * {Connection timed out|Connection refused|No route to host}, exiting",
     "bootstrap_net_recv * Message truncated",
     "{UID Bootstrap Init Failed|bootstrap_uid_init failed}",
+    "allgather of ipc handles failed",
   ]
   unless   = ["out-of-memory", "kernel-bug"]
   means    = "The ranks fell out of step while starting, often because one had already failed."
-  possible = ["bootstrap-network", "wrong-gid-index"]
+  possible = ["bootstrap-network", "wrong-gid-index", "library-version-wrong"]
 }
 
 rule "deepep-no-ibgda" {
@@ -147,14 +151,14 @@ rule "deepep-rdma-timeout" {
   ]
   unless   = ["out-of-memory", "kernel-bug", "nccl-misuse"]
   means    = "DeepEP waited in vain for data from another node: the path is broken, or that rank stalled."
-  possible = ["wrong-gid-index", "rails-not-routed", "wrong-nic-selected"]
+  possible = ["wrong-gid-index", "known-bug", "wrong-nic-selected", "rails-not-routed"]
 }
 
 rule "deepep-dispatch-timeout" {
   match       = ["DeepEP error: timeout (dispatch CPU)", "DeepEP timeout check failed"]
   last_resort = true
   means       = "DeepEP heard nothing from another rank: that one stalled, the path is broken, or DeepEP does not fit this NVSHMEM."
-  possible    = ["library-version-wrong", "wrong-gid-index", "wrong-nic-selected"]
+  possible    = ["library-version-wrong", "wrong-gid-index", "wrong-nic-selected", "known-bug"]
 }
 
 rule "ibgda-target-failed" {
@@ -164,10 +168,11 @@ rule "ibgda-target-failed" {
     "{connect EPS failed|transport devices (setup_connections) failed|NVSHMEM API called before NVSHMEM initialization has completed}",
     "mlx5dv_devx_{general_cmd|query_eqn} * failed",
     "{mlx5dv_create_qp failed|ibv_modify_qp rst2init for dct failed|ibv_alloc_parent_domain failed}",
+    "{transport create connect failed|ep_connect failed|nvshmem setup connections failed}",
   ]
   last_resort = true
   means       = "NVSHMEM could not set up its queues on the NIC."
-  possible    = ["known-bug", "wrong-gid-index", "rdma-userspace-kernel-mismatch"]
+  possible    = ["known-bug", "wrong-gid-index", "rdma-userspace-kernel-mismatch", "wrong-nic-selected"]
 }
 
 rule "doorbells-refused" {
@@ -216,4 +221,10 @@ rule "nvshmem-heap" {
   last_resort = true
   means       = "NVSHMEM could not make or share its heap. A GPU whose memory is full does this too."
   possible    = ["peermem-not-loaded", "imex-channel-missing", "library-setting-wrong"]
+}
+
+rule "ibgda-path-refused" {
+  match    = ["INIT2RTR_QP with syndrome"]
+  means    = "The NIC's firmware refused the connection's address, traffic class or service level."
+  possible = ["wrong-gid-index", "fabric-setting-wrong", "wrong-nic-selected", "known-bug"]
 }

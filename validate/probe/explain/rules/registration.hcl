@@ -97,7 +97,7 @@ rule "no-path-to-gpu" {
 rule "peermem-asked-for" {
   match    = ["{nvidia_peermem|nv_peer_mem}{| module| kernel module} {is not loaded|not loaded}"]
   means    = "A program looked for the peer-memory module and did not find it. With dma-buf it is not needed."
-  possible = ["peermem-not-loaded"]
+  possible = ["peermem-not-loaded", "peermem-built-without-ofed", "peermem-sysfs-missing"]
 }
 
 rule "dmabuf-unknown" {
@@ -152,9 +152,10 @@ rule "memlock-error" {
     "Couldn't allocate MR with error=12",
     "Failed to register memory * Cannot allocate memory",
   ]
-  unless = ["memlock-unlimited"]
-  means  = "The kernel would not pin more memory. GPU memory counts against the limit too."
-  likely = ["memlock-too-low"]
+  unless   = ["memlock-unlimited"]
+  means    = "The kernel would not pin more memory. GPU memory counts against the limit too."
+  likely   = ["memlock-too-low"]
+  possible = ["nic-resources-exhausted", "known-bug"]
 }
 
 rule "memlock-error-unlimited" {
@@ -219,7 +220,7 @@ rule "register-no-memory-any" {
   ]
   unless   = ["memlock-error", "memlock-unlimited", "ucx-expected-failure"]
   means    = "The kernel would not pin more memory."
-  possible = ["memlock-too-low"]
+  possible = ["memlock-too-low", "known-bug", "nic-resources-exhausted"]
 }
 
 rule "dmabuf-export-refused" {
@@ -236,9 +237,16 @@ rule "register-failed-any" {
     "registerMem: registration failed",
     "{fi_mr_reg failed|fi_mr_regattr failed|Unable to register memory|ucp_mem_map failed|Memory region not registered by any active device}",
     "Rail Manager registerMemory failed",
+    "Unable to register MSG MR",
   ]
   unless      = ["ucx-expected-failure", "ucx-host-buffer", "perftest-own-buffer"]
   last_resort = true
   means       = "A program could not register a buffer, and does not say why."
   possible    = ["peermem-not-loaded", "memlock-too-low", "known-bug"]
+}
+
+rule "register-over-limit" {
+  match    = ["Failed to register memory * Input/output error [5]"]
+  means    = "The NIC would register no more, as some do beyond 64 GB."
+  possible = ["nic-resources-exhausted", "memlock-too-low", "peermem-not-loaded"]
 }

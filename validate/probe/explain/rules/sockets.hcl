@@ -3,7 +3,6 @@
 rule "no-socket-interface" {
   match = [
     "is neither AF_INET(2) nor AF_INET6(10)",
-    "{error encountered when getting address info|Unable to resolve hostname to a (local) address}",
     "no socket interface found",
     "NET/Socket : no interface found",
     "No usable listening interface found",
@@ -15,10 +14,13 @@ rule "no-socket-interface" {
     "{Unable to find interface for|None of the TCP networks specified|No sockets were able to be opened on the available protocols}",
     "unsupported gloo device",
     "{No network interfaces were found for out-of-band|No usable network interfaces were found on this host}",
+    "{Unable to find a set of common task-to-task communication interfaces|Every node should have a unique IP address}",
+    "ss1.ss_family == ss2.ss_family",
   ]
-  unless = ["bootstrap-garbled"]
-  means  = "No network interface matches the job's settings."
-  likely = ["bootstrap-network"]
+  unless   = ["bootstrap-garbled"]
+  means    = "No network interface matches the job's settings."
+  likely   = ["bootstrap-network"]
+  possible = ["hostname-unresolved", "library-setting-wrong"]
 }
 
 rule "socket-unreachable" {
@@ -30,8 +32,9 @@ rule "socket-unreachable" {
     "gloo/transport/tcp/pair.cc: * {No route to host|Network is unreachable}",
     "UCX ERROR connect(fd= * {No route to host|Network is unreachable|Connection timed out}",
   ]
-  means  = "A rank could not reach another over TCP."
-  likely = ["bootstrap-network"]
+  means    = "A rank could not reach another over TCP."
+  likely   = ["bootstrap-network"]
+  possible = ["unusable-transport-chosen", "hostname-unresolved"]
 }
 
 rule "socket-refused" {
@@ -54,10 +57,12 @@ rule "socket-refused" {
     "ncclOsSocketPollConnect to * failed",
     "{connection establishment for socket fd * was unsuccessful|reached maximum number of connection retries}",
     "{Open MPI failed to handshake with a connecting peer|failed to look up the peer IP address|Unable to open file descriptor for socket connection}",
+    "gloo/transport/tcp/ * {Connect timeout|timed out connecting|failed to connect, willRetry=0}",
+    "{unable to connect to server * (check for firewalls|An attempt was made to make a TCP connection between two hosts}",
   ]
   unless   = ["out-of-memory", "kernel-bug", "nccl-misuse", "rank-killed", "port-taken"]
   means    = "A TCP connection between ranks failed: the interface is wrong, or that rank had died."
-  possible = ["bootstrap-network"]
+  possible = ["bootstrap-network", "unusable-transport-chosen", "hostname-unresolved"]
 }
 
 rule "bootstrap-garbled" {
@@ -68,7 +73,7 @@ rule "bootstrap-garbled" {
   ]
   means    = "A rank could not make sense of what another sent as they started."
   likely   = ["versions-differ"]
-  possible = ["bootstrap-network"]
+  possible = ["bootstrap-network", "known-bug"]
 }
 
 rule "shm-full" {
@@ -84,10 +89,13 @@ rule "shm-full" {
     "unable to write to file </torch_",
     "ERROR shmget(size= * No space left on device",
     "unable to allocate shared memory(shm)",
+    "{failed to create shared memory file|Could not map /dev/shm} * {No space left|Cannot allocate memory}",
+    "please check shared memory limits by 'ipcs -l'",
   ]
-  unless = ["shm-denied"]
-  means  = "A shared memory segment could not be created."
-  likely = ["shm-too-small"]
+  unless   = ["shm-denied"]
+  means    = "A shared memory segment could not be created."
+  likely   = ["shm-too-small"]
+  possible = ["shm-not-writable", "known-bug"]
 }
 
 rule "shm-denied" {
@@ -101,10 +109,12 @@ rule "shm-failed" {
     "A system call failed during {|vader }shared memory",
     "Error while attaching to shared memory segment",
     "{unlink shared memory|ERROR shm_open(file_name|ERROR shmat(shmid} * failed",
+    "unable to create shared memory BTL coordinating structure",
   ]
+  unless      = ["shm-gone"]
   last_resort = true
   means       = "Ranks on one node could not share memory. They need the same /dev/shm, and RemoveIPC=no in logind.conf."
-  possible    = ["shm-too-small", "shm-not-writable", "known-bug"]
+  possible    = ["shm-too-small", "known-bug", "shm-not-writable"]
 }
 
 rule "store-silent" {
@@ -114,17 +124,26 @@ rule "store-silent" {
     "RuntimeError: Socket Timeout",
   ]
   last_resort = true
+  relays      = true
   means       = "The first rank did not answer in time: it cannot be reached, or it has died or is busy."
-  possible    = ["bootstrap-network"]
+  possible    = ["bootstrap-network", "hostname-unresolved"]
 }
 
 rule "host-unreachable" {
   match = [
-    "{socket.gaierror|ssh: Could not resolve hostname} * {not known|name resolution}",
     "ssh: connect to host * {Connection refused|Connection timed out|No route to host}",
     "{ethernet_read_keys: Couldn't read remote address|Failed to exchange data between server and clients}",
+    "was not reachable via ssh",
+    "Failed to exchange negotiation parameters between server and client",
   ]
   last_resort = true
   means       = "Another node could not be found or reached, or its end had already failed."
   possible    = ["bootstrap-network", "ssh-refused", "versions-differ"]
+}
+
+rule "shm-gone" {
+  match       = ["{unlink shared memory|attaching to shared memory segment|Call to shm_open failed|Call to open failed|ERROR shm_open(file_name} * No such file or directory"]
+  last_resort = true
+  means       = "A rank's file in /dev/shm was gone, or the ranks do not share that folder."
+  possible    = ["shm-removed", "shm-too-small", "known-bug"]
 }

@@ -74,10 +74,12 @@ rule "retries-exceeded" {
     "UD endpoint * unhandled timeout error",
     "Timed out waiting for RDMA ready ACK",
     "{vendor err 129|vendor_err=129|vendor_err 0x81}",
+    "Got completion with error 12",
+    "cqe with error 12",
   ]
   unless   = ["out-of-memory", "kernel-bug", "gpu-failed"]
   means    = "The peer never answered (status 12): the path is broken, or that rank died. This is no GPUDirect fault."
-  possible = ["wrong-gid-index", "rails-not-routed", "link-unstable"]
+  possible = ["wrong-gid-index", "rails-not-routed", "link-unstable", "mtu-differs"]
 }
 
 rule "retries-exceeded-link-local" {
@@ -105,13 +107,12 @@ rule "address-invalid" {
   ]
   means    = "The kernel refused the connection's address."
   likely   = ["wrong-gid-index"]
-  possible = ["wrong-nic-selected", "rails-not-routed"]
+  possible = ["wrong-nic-selected", "rails-not-routed", "known-bug", "rdma-namespace-wrong"]
 }
 
 rule "connect-failed" {
   match = [
     "Failed to modify QP {* |}to RTR",
-    "{NULL value Unable to create ah|INIT2RTR_QP with syndrome|ibv_modify_qp init2rtr for dct failed}",
     "ibv_modify_qp * {No such device|No data available|Network is unreachable|Invalid argument|Connection timed out}",
     "Unable to Connect the HCA's through the link",
     "{rdma_resolve_addr|rdma_resolve_route} failed",
@@ -120,6 +121,8 @@ rule "connect-failed" {
     "ERROR error modifying {QP|DCT} to RTR",
     "ibv_modify_qp failed",
     "RDMA_CM_EVENT_UNREACHABLE",
+    "Received * times ADDR_ERROR",
+    "{NULL value Unable to create ah|ibv_modify_qp init2rtr for dct failed}",
   ]
   unless   = ["address-timeout", "address-invalid"]
   means    = "A connection could not be given its peer's address."
@@ -144,8 +147,9 @@ rule "no-usable-gid" {
     "{GID is NULL, please check your GID index|tried to use a GID index that was too large|Could not get local gid for|Call to ibv_query_gid failed}",
     "Failed to query GID",
   ]
-  means  = "The NIC has no GID of the kind that the job asks for."
-  likely = ["wrong-gid-index"]
+  means    = "The NIC has no GID of the kind that the job asks for."
+  likely   = ["wrong-gid-index"]
+  possible = ["rdma-namespace-wrong", "wrong-nic-selected", "known-bug"]
 }
 
 rule "invalid-request" {
@@ -156,7 +160,7 @@ rule "invalid-request" {
     "{local length error|IBV_WC_REM_INV_REQ_ERR|Local length on}",
   ]
   means    = "A packet was longer than one end takes (status 1 or 9): their MTUs differ, or the program's request was wrong."
-  possible = ["mtu-differs"]
+  possible = ["mtu-differs", "known-bug", "versions-differ"]
 }
 
 rule "retries-exceeded-infiniband" {
@@ -169,6 +173,26 @@ rule "retries-exceeded-infiniband" {
 rule "mooncake-failed" {
   match       = ["{Mooncake Transfer Engine initialization failed|RdmaTransport: cannot initialize RDMA resources}"]
   last_resort = true
+  relays      = true
   means       = "Mooncake could not set up its NICs. Its own lines before this say why."
   possible    = ["wrong-nic-selected", "no-rdma-device", "verbs-provider-missing", "rdma-device-not-openable"]
+}
+
+rule "gid-empty" {
+  match    = ["local GID ::, remote GID", "GID: 00:00:00:00:00:00:00:00:00:00:00:00:00:00:00:00"]
+  with     = ["connect-failed"]
+  means    = "The connection's own GID is empty: its interface has no address, or is outside this container."
+  likely   = ["wrong-gid-index"]
+  possible = ["rdma-namespace-wrong"]
+}
+
+rule "completion-failed" {
+  match = [
+    "{Completion with error at|got completion with error:|Process failed for slice|Bad wc status}",
+    "{async fatal event on|communicator encountered a fatal error|send completion with error}",
+  ]
+  unless      = ["remote-access-error", "flushed"]
+  last_resort = true
+  means       = "A transfer failed, and the log does not give its status. A peer that has died does this too."
+  possible    = ["known-bug", "wrong-gid-index", "link-unstable", "acs-enabled"]
 }

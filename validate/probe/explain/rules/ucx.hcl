@@ -32,7 +32,7 @@ rule "ucx-rocm-buffer" {
   unless   = ["memlock-error", "memlock-warning"]
   means    = "UCX could not register an AMD GPU's memory with the NIC. It tries whenever /dev/kfd exists."
   likely   = ["rocm-no-peer-path"]
-  possible = ["bar1-too-small"]
+  possible = ["bar1-too-small", "known-bug"]
 }
 
 rule "ucx-gpudirect-off" {
@@ -45,7 +45,7 @@ rule "ucx-gpudirect-off" {
 # UCX tries calls that may fail, and logs them below ERROR.
 rule "ucx-expected-failure" {
   match = [
-    "UCX {DEBUG|DIAG|TRACE} ibv_{reg|create}",
+    "UCX {DEBUG|DIAG|TRACE} {ibv_reg|ibv_create|mlx5dv_}",
     "UCX {DEBUG|TRACE} * ibv_{reg|create}",
   ]
 }
@@ -54,23 +54,23 @@ rule "ucx-pool" {
   match    = ["ERROR Failed to allocate memory pool (name= * chunk: Input/output error"]
   unless   = ["memlock-unlimited"]
   means    = "UCX could not register its own buffers."
-  possible = ["memlock-too-low"]
+  possible = ["memlock-too-low", "known-bug", "nic-resources-exhausted"]
 }
 
 rule "ucx-no-gpu-transport" {
   match = [
-    "WARN transport{|s} '{cuda|cuda_copy|cuda_ipc|rocm|rocm_copy|rocm_ipc}' {is not|* are not} available",
+    "transport{|s} '{cuda|cuda_copy|cuda_ipc|rocm|rocm_copy|rocm_ipc}' {is not|* are not} available",
     "{UCX CUDA support was not found|VRAM memory is detected as host by UCX}",
     "ERROR failed to select lane for local device",
     "memory is detected as host, check that UCX",
   ]
   means    = "UCX has no transport for GPU memory."
   likely   = ["ucx-lacks-gpu-support"]
-  possible = ["gpu-not-visible"]
+  possible = ["gpu-not-visible", "library-setting-wrong"]
 }
 
 rule "ucx-no-verbs-transport" {
-  match    = ["WARN transport{|s} '{ib|rc|rc_x|rc_v|rc_mlx5|dc|dc_x|ud|ud_x}' {is not|* are not} available"]
+  match    = ["transport{|s} '{ib|rc|rc_x|rc_v|rc_mlx5|dc|dc_x|ud|ud_x}' {is not|* are not} available"]
   unless   = ["memlock-warning"]
   means    = "UCX was asked for RDMA, and found no usable device or was built without verbs."
   possible = ["no-rdma-device", "ucx-avoids-rdma", "verbs-provider-missing", "port-not-active"]
@@ -110,6 +110,7 @@ rule "ucx-not-started" {
     "ucx function returned with failed status",
   ]
   last_resort = true
+  relays      = true
   means       = "UCX could not open a device. Its own errors before this say why."
   possible    = ["memlock-too-low", "unusable-transport-chosen", "known-bug", "wrong-nic-selected"]
 }
@@ -118,21 +119,22 @@ rule "ucx-devx-failed" {
   match       = ["ERROR mlx5dv_devx_{obj_create|obj_modify|general_cmd|alloc_uar} * failed"]
   last_resort = true
   means       = "The NIC's firmware refused a command of UCX's."
-  possible    = ["rdma-userspace-kernel-mismatch", "known-bug", "wrong-gid-index"]
+  possible    = ["rdma-userspace-kernel-mismatch", "known-bug", "wrong-gid-index", "nic-firmware-unsuitable", "nic-resources-exhausted"]
 }
 
 rule "nixl-backend-failed" {
   match       = ["NIXL_ERR_BACKEND", "NIXL_ERR_REMOTE_DISCONNECT"]
   last_resort = true
+  relays      = true
   means       = "The transport below NIXL, usually UCX, failed. UCX_LOG_LEVEL=diag says why."
-  possible    = ["wrong-nic-selected", "ucx-lacks-gpu-support", "peermem-not-loaded"]
+  possible    = ["wrong-nic-selected", "ucx-lacks-gpu-support", "peermem-not-loaded", "known-bug"]
 }
 
 rule "ucx-no-gpu-protocol" {
   match       = ["{cannot find remote protocol for|failed to register buffer with mem type domain}"]
   last_resort = true
   means       = "UCX has no way to move this kind of memory with the transports that it has."
-  possible    = ["ucx-lacks-gpu-support", "ucx-too-old"]
+  possible    = ["ucx-lacks-gpu-support", "known-bug", "ucx-too-old"]
 }
 
 rule "ucx-releases-differ" {
@@ -150,13 +152,14 @@ rule "ucx-no-zero-copy" {
 rule "ucx-no-mnnvl" {
   match    = ["multi-node NVLINK support is requested but not supported"]
   means    = "UCX was told to use NVLink between nodes, and found no fabric that it may use."
-  possible = ["imex-channel-missing"]
+  possible = ["imex-channel-missing", "nvlink-fabric-stale"]
 }
 
 rule "ucx-too-many-devices" {
-  match  = ["exceeded transports/devices limit"]
-  means  = "The node has more devices than UCX can hold. Name those that the job needs in UCX_NET_DEVICES."
-  likely = ["wrong-nic-selected"]
+  match    = ["exceeded transports/devices limit"]
+  means    = "The node has more devices than UCX can hold. Name those that the job needs in UCX_NET_DEVICES."
+  likely   = ["wrong-nic-selected"]
+  possible = ["known-bug", "ucx-too-old"]
 }
 
 rule "ucx-shared-memory" {
@@ -170,4 +173,37 @@ rule "nixl-plugin-missing" {
   match    = ["{NIXL is not supported in stub mode|No UCX plugin found|createBackend: unsupported backend|Failed to find nixl_plugin_init in}"]
   means    = "NIXL or its plugin for this transport is absent, or did not load."
   possible = ["library-missing", "built-without-feature", "library-unresolved"]
+}
+
+rule "ucx-tcp-device" {
+  match = [
+    "uct_iface_open(tcp/ * failed",
+    "ERROR bind(fd= * Cannot assign requested address",
+  ]
+  last_resort = true
+  means       = "UCX's TCP transport took an interface that it cannot use."
+  possible    = ["unusable-transport-chosen", "wrong-nic-selected", "bootstrap-network"]
+}
+
+rule "ucx-cuda-refused" {
+  match = [
+    "{cuda_copy_md|cuda_copy_ep|cuda_copy_iface|cuda_ipc_md|cuda_ipc_ep|cuda_ipc_cache|cuda_ipc_iface|cuda_md|cuda_iface|rocm_ipc_md|rocm_ipc_ep|rocm_copy_md|rocm_copy_ep|rocm_base}.c: * UCX ERROR",
+    "{no cuda context bound to calling thread|ERROR failed to query cuda context for}",
+  ]
+  last_resort = true
+  means       = "The GPU's runtime refused one of UCX's calls. A thread without a context does this too."
+  possible    = ["known-bug", "ucx-too-old", "library-version-wrong"]
+}
+
+rule "ucx-peer-timeout" {
+  match       = ["error during flush: Endpoint timeout", "{UCX ERROR|pml_ucx.c} * Endpoint timeout"]
+  last_resort = true
+  means       = "A peer stopped answering UCX: the path is broken, or that rank died."
+  possible    = ["link-unstable", "wrong-nic-selected", "known-bug"]
+}
+
+rule "nixl-ends-differ" {
+  match    = ["NIXL compatibility hash mismatch"]
+  means    = "The two servers differ in release, or in the model's settings."
+  possible = ["versions-differ"]
 }
