@@ -39,7 +39,7 @@ rule "nccl-failed-in-p2p" {
   with        = ["nccl-cuda-error"]
   last_resort = true
   means       = "CUDA failed while NCCL mapped another GPU's memory."
-  possible    = ["known-bug", "gpu-lacks-p2p", "imex-channel-missing"]
+  possible    = ["known-bug", "gpu-lacks-p2p", "gpu-binding-blocks-ipc", "imex-channel-missing"]
 }
 
 rule "nccl-gid-given" {

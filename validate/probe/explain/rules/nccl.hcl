@@ -359,3 +359,17 @@ rule "nccl-remote-error" {
   means       = "NCCL lost a peer, and this log has no other error. If no other rank's log has one, it was the network."
   possible    = ["bootstrap-network", "link-unstable", "wrong-gid-index"]
 }
+
+rule "nccl-peer-hidden" {
+  match    = ["transport/p2p.cc: * Cuda failure {|101 }'invalid device ordinal'"]
+  means    = "A rank could not map a peer's GPU, which its cgroup or CUDA_VISIBLE_DEVICES hides."
+  possible = ["gpu-binding-blocks-ipc", "known-bug"]
+}
+
+rule "nccl-peer-not-mapped" {
+  match       = ["transport/p2p.cc: * WARN Cuda failure"]
+  unless      = ["out-of-memory"]
+  last_resort = true
+  means       = "CUDA failed while NCCL shared memory between GPUs."
+  possible    = ["known-bug", "gpu-binding-blocks-ipc", "imex-channel-missing", "gpu-lacks-p2p"]
+}
