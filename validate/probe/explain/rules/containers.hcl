@@ -14,7 +14,6 @@ rule "no-gpu-runtime" {
     "unknown field \"additionalGids\"",
     "{failed to load CDI specification|error generating CDI specification|failed to genereate CDI spec}",
     "error looking up volume plugin nvidia-docker",
-    "inject NVIDIA hook: stat",
     "unable to {signal|restart} {containerd|docker|crio}",
   ]
   means    = "The container engine does not know how to give a container a GPU."
