@@ -126,6 +126,7 @@ rule "port-taken" {
   match    = ["server socket has failed to * {Address already in use|EADDRINUSE}"]
   explains = true
   means    = "Another process has the job's port. End it, or give this job another."
+  possible = ["port-in-use", "bootstrap-network"]
 }
 
 rule "cuda-forked" {

@@ -114,8 +114,7 @@ rule "dkms-source-lost" {
 rule "kernel-excluded" {
   match = [
     "BUILD_EXCLUSIVE directive * which does not match this kernel",
-    "The current MLNX_OFED_LINUX is intended for",
-    "{is a PREEMPT_RT kernel|Current operation system is not supported}",
+    "is a PREEMPT_RT kernel",
   ]
   means    = "The module's package does not offer itself for this kernel or system."
   possible = ["modules-missing-for-kernel", "module-too-old-for-kernel"]
@@ -138,4 +137,10 @@ rule "dkms-conf-refused" {
   ]
   means    = "DKMS could not follow the module's dkms.conf."
   possible = ["dkms-conf-wrong", "known-bug", "dkms-source-missing"]
+}
+
+rule "ofed-for-other-system" {
+  match    = ["The current MLNX_OFED_LINUX is intended for", "Current operation system is not supported"]
+  means    = "OFED's installer does not offer itself for this system."
+  possible = ["ofed-unsuited-to-system", "modules-missing-for-kernel", "module-too-old-for-kernel"]
 }

@@ -95,6 +95,7 @@ rule "container-not-started" {
   match       = ["pyxis: {container start failed|couldn't start container}"]
   unless      = ["container-hook-failed", "container-not-unpacked"]
   last_resort = true
+  relays      = true
   means       = "enroot did not start the container. The lines that pyxis prints after this say why."
   possible    = ["container-toolkit-broken", "security-policy-denies", "container-storage-unsuitable"]
 }
@@ -123,6 +124,7 @@ rule "enroot-hook-failed" {
   match       = ["enroot/hooks.d * exited with return code"]
   unless      = ["container-hook-failed", "container-lacks-rdma"]
   last_resort = true
+  relays      = true
   means       = "One of enroot's hooks failed. The lines before it say why."
   possible    = ["container-toolkit-broken", "known-bug", "library-missing"]
 }

@@ -11,6 +11,7 @@ rule "framework-lacks-gpu" {
     "{no platforms that are instances of gpu|CudaSupportError: Error at driver init}",
   ]
   last_resort = true
+  relays      = true
   means       = "The framework has no GPU, and does not say why. That is expected on a machine without one."
   possible    = ["gpu-not-visible", "built-without-feature", "container-toolkit-broken", "cuda-newer-than-driver"]
 }

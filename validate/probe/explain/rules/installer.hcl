@@ -17,6 +17,7 @@ rule "installer-failed" {
     "{Install of driver component failed|Installation has failed. Please see the file|Driver installation failed. Exiting}",
   ]
   last_resort = true
+  relays      = true
   means       = "NVIDIA's installer failed. Give `hpcprobe explain` /var/log/nvidia-installer.log, which says why."
   possible    = ["module-too-old-for-kernel", "gpu-bound-to-other-driver", "modules-missing-for-kernel", "module-in-use"]
 }

@@ -68,6 +68,7 @@ rule "clique-unknown" {
 rule "validator-failed" {
   match       = ["error validating {cuda workload|plugin installation}", "Failed to allocate device vector A"]
   last_resort = true
+  relays      = true
   means       = "The GPU operator's test job did not run. Its own pod's log says why."
   possible    = ["container-toolkit-broken", "cuda-newer-than-driver", "fabric-manager-not-running"]
 }

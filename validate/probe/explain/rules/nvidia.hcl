@@ -324,6 +324,7 @@ rule "driver-service-failed" {
     "{Command '['nvidia-smi']' returned non-zero|error creating symlink creator}",
   ]
   last_resort = true
+  relays      = true
   means       = "A service that needs the driver could not use it. `nvidia-smi` and dmesg say why."
   possible    = ["modules-missing-for-kernel", "driver-library-mismatch", "container-toolkit-broken", "persistenced-not-running"]
 }

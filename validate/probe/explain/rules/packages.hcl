@@ -54,6 +54,7 @@ rule "package-not-configured" {
   match       = ["{Errors were encountered while processing:|dpkg: error processing package} {nvidia|libnvidia|cuda-drivers|amdgpu}"]
   unless      = ["packages-clash"]
   last_resort = true
+  relays      = true
   means       = "A package of the driver was unpacked and not set up, most often because its module did not build."
   possible    = ["module-too-old-for-kernel", "packages-conflict", "modules-missing-for-kernel"]
 }
