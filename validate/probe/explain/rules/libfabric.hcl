@@ -16,7 +16,7 @@ rule "ofi-no-provider" {
   ]
   unless   = ["verbs-in-use", "one-node", "job-passed"]
   means    = "libfabric found no NIC that it can use."
-  possible = ["libfabric-no-provider", "rdma-device-not-openable", "no-rdma-device"]
+  possible = ["libfabric-no-provider", "rdma-device-not-openable", "no-rdma-device", "net-plugin-unsuited"]
 }
 
 rule "ofi-no-gpudirect" {
@@ -196,6 +196,7 @@ rule "ofi-topology" {
   match = [
     "{Failed to create NCCL OFI topology|Failed to group NICs|Unexpected topo group size|Topology reported unexpected number of devices|Failed to write NCCL topology}",
     "Info count * and num_rails",
+    "{Unable to load hardware topology|Failed to retrieve PCI attributes from NIC}",
   ]
   means    = "The plugin could not pair the GPUs with the NICs that the job sees."
   possible = ["known-bug", "rdma-device-not-openable", "device-count-wrong"]

@@ -57,3 +57,10 @@ rule "sharp-failed" {
   means    = "SHARP did not start or failed. NCCL goes on without it where it can."
   possible = ["sharp-unavailable", "library-setting-wrong", "wrong-nic-selected"]
 }
+
+rule "ofi-plugin-lacks-cuda" {
+  match       = ["NET/OFI {CUDA initialization failed|Failed to query CUDA runtime version|No CUDA driver entry point functions}"]
+  last_resort = true
+  means       = "The plugin could not use the job's CUDA runtime, as when it was built for another."
+  possible    = ["library-version-wrong", "net-plugin-unsuited", "library-missing"]
+}

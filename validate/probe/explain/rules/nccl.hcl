@@ -373,3 +373,17 @@ rule "nccl-peer-not-mapped" {
   means       = "CUDA failed while NCCL shared memory between GPUs."
   possible    = ["known-bug", "gpu-binding-blocks-ipc", "imex-channel-missing", "gpu-lacks-p2p"]
 }
+
+rule "rccl-lacks-algorithms" {
+  match       = ["MSCCL Internal Scheduler: Unable to find algorithm files"]
+  last_resort = true
+  means       = "RCCL did not find the files that are installed beside it. RCCL_MSCCL_ENABLE=0 does without them."
+  possible    = ["library-missing", "library-shadowed", "known-bug"]
+}
+
+rule "rccl-gpu-not-listed" {
+  match       = ["ROCm SMI init failure", "{rocm_smi_lib|ARSMI_lib}: * device index not found"]
+  last_resort = true
+  means       = "ROCm SMI did not start, or does not list a GPU that HIP has."
+  possible    = ["known-bug", "pci-sysfs-missing", "gpu-device-not-openable"]
+}

@@ -228,3 +228,10 @@ rule "ibgda-path-refused" {
   means    = "The NIC's firmware refused the connection's address, traffic class or service level."
   possible = ["wrong-gid-index", "fabric-setting-wrong", "wrong-nic-selected", "known-bug"]
 }
+
+rule "nvshmem-no-launcher" {
+  match       = ["bootstrap_loader_preinit returned error for mode", "WRAP_PMI_ * failed"]
+  last_resort = true
+  means       = "NVSHMEM could not load its bootstrap, or talk to the launcher with it."
+  possible    = ["mpi-launcher-mismatch", "library-missing", "library-setting-wrong"]
+}
