@@ -153,7 +153,7 @@ rule "slurm-silent" {
 rule "slurm-script" {
   match = [
     "Reason={Prolog|Epilog} error",
-    "{Job prolog failed|prolog failed status=|epilog failed status=|Could not run slurm task_prolog}",
+    "{Job prolog failed|prolog failed status=|epilog failed status=}",
   ]
   last_resort = true
   means       = "A script that Slurm runs around each job failed."
