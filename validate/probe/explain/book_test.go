@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -40,12 +41,17 @@ func (d Diagnosis) guesses() (names []string) {
 	return names
 }
 
-func (d Diagnosis) cites(rule string) bool {
-	evidence := slices.Clone(d.Notes)
+func (d Diagnosis) cites(rule string) bool { return d.cited()[rule] }
+
+func (d Diagnosis) cited() map[string]bool {
+	evidence, rules := slices.Clone(d.Notes), map[string]bool{}
 	for _, f := range d.Findings {
 		evidence = append(evidence, f.Evidence...)
 	}
-	return slices.ContainsFunc(evidence, func(e Evidence) bool { return e.Rule == rule })
+	for _, e := range evidence {
+		rules[e.Rule] = true
+	}
+	return rules
 }
 
 // example is a section of testdata/examples.
@@ -97,14 +103,13 @@ func TestEveryRuleDecidesAnExample(t *testing.T) {
 			t.Fatal(err)
 		}
 		whole := read.rank()
+		maps.Copy(decides, whole.cited())
 		for i, r := range b.Rules {
-			if whole.cites(r.Name) {
-				decides[r.Name] = true
-			} else if len(read.seen[i].lines) > 0 {
+			if len(read.seen[i].lines) > 0 && !decides[r.Name] {
 				without := *read
 				without.seen = slices.Clone(read.seen)
 				without.seen[i] = sighting{}
-				decides[r.Name] = decides[r.Name] || !reflect.DeepEqual(without.rank(), whole)
+				decides[r.Name] = !reflect.DeepEqual(without.rank(), whole)
 			}
 		}
 	}

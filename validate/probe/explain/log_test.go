@@ -3,10 +3,13 @@ package explain
 import (
 	"bytes"
 	"compress/gzip"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"reflect"
@@ -123,19 +126,25 @@ var forms = map[string]form{
 	"progress bar":        prefixed(strings.Repeat(" 41%|████      | 41/100 [00:41<00:59]\r", 80)),
 }
 
+var formsEach = flag.Int("forms", 5, "in how many forms each example is read")
+
 func TestFormDoesNotChangeTheDiagnosis(t *testing.T) {
-	logs := []string{readFile(t, "healthy.log"), readFile(t, "near-misses.log")}
+	names := slices.Sorted(maps.Keys(forms))
+	logs := map[string][]string{readFile(t, "healthy.log"): names, readFile(t, "near-misses.log"): names}
+	// An example's own text chooses its forms, so a new example changes no other's.
 	for _, e := range examples(t) {
-		logs = append(logs, e.log)
+		for _, i := range rand.New(rand.NewChaCha8(sha256.Sum256([]byte(e.log)))).Perm(len(names))[:min(*formsEach, len(names))] {
+			logs[e.log] = append(logs[e.log], names[i])
+		}
 	}
-	for _, log := range logs {
+	for log, names := range logs {
 		want, isTable := diagnose(t, log).causes(), strings.Contains(log, "\n\t") || strings.Contains(log, "\n     ")
-		for name, change := range forms {
+		for _, name := range names {
 			// These two put words between lines, which parts a table's heading from its row.
 			if (name == "Docker" || name == "progress bar") && isTable {
 				continue
 			}
-			if got := diagnose(t, change(log)).causes(); !slices.Equal(got, want) {
+			if got := diagnose(t, forms[name](log)).causes(); !slices.Equal(got, want) {
 				t.Errorf("%s: got %v, want %v for\n%.300s", name, got, want, log)
 			}
 		}

@@ -69,7 +69,11 @@ func (r *reading) rank() Diagnosis {
 // fire returns the rules whose conditions hold.
 func (r *reading) fire(setup facts.Setup) (firings []firing) {
 	absent := func(name string) bool { return !r.present(name) }
-	for _, rule := range r.Rules {
+	for i := range r.Rules {
+		if len(r.Rules[i].Match) > 0 && len(r.seen[i].lines) == 0 {
+			continue
+		}
+		rule := r.Rules[i]
 		needs := rule.With
 		if len(rule.Match) > 0 {
 			needs = append([]string{rule.Name}, rule.With...)

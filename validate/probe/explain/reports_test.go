@@ -109,11 +109,9 @@ func TestCausesFollowTheReports(t *testing.T) {
 	reports, b := map[use]int{}, mustBook(t)
 	for address, log := range logs {
 		d := diagnose(t, log)
-		for _, r := range b.Rules {
+		for rule := range d.cited() {
 			for name := range strings.SplitSeq(labels[address], "|") {
-				if d.cites(r.Name) {
-					reports[use{r.Name, name}]++
-				}
+				reports[use{rule, name}]++
 			}
 		}
 	}

@@ -56,7 +56,7 @@ func readWindows(log io.Reader, loaded chan<- *window) error {
 	w, spare := &window{}, &window{}
 	var carried []byte
 	for line := 1; ; w, spare = spare, w {
-		raw, err := fill(append(slices.Grow(w.raw[:0], windowSize), carried...), log)
+		raw, err := fill(append(w.raw[:0], carried...), log)
 		last := errors.Is(err, io.EOF)
 		if err != nil && !last {
 			return err
@@ -75,7 +75,8 @@ func readWindows(log io.Reader, loaded chan<- *window) error {
 // fill reads until raw fills a window. Unlike io.ReadFull, it tells a log's end from a truncated gzip stream.
 func fill(raw []byte, log io.Reader) ([]byte, error) {
 	for len(raw) < windowSize {
-		n, err := log.Read(raw[len(raw):windowSize])
+		raw = slices.Grow(raw, 1)
+		n, err := log.Read(raw[len(raw):min(cap(raw), windowSize)])
 		raw = raw[:len(raw)+n]
 		if err != nil {
 			return raw, err
