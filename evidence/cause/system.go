@@ -18,6 +18,18 @@ var (
 		"The kernel was built without something that the driver or the runtime needs, such as memory hotplug or the SMMU's SVA.",
 		"use the distribution's or the vendor's kernel, or build it with that option").
 		toldBy("grep -E 'CONFIG_(MEMORY_HOTPLUG|ARM_SMMU_V3_SVA|FW_LOADER|HSA_AMD|DEVICE_PRIVATE)[= ]' /boot/config-$(uname -r)")
+	KernelTooOld = modules.ofImage("kernel-too-old", "log",
+		"The kernel is older than a system call that the program uses.",
+		"use a later kernel, or turn off the feature that needs the call, such as PyTorch's expandable_segments").
+		toldBy("uname -r # before 5.6: this cause")
+	FIPSModeRefusesLibrary = libraries.ofImage("fips-mode-refuses-library", "log",
+		"The system is in FIPS mode, and a package brings its own OpenSSL or uses a hash that the mode forbids.",
+		"use a build of the package that links to the system's OpenSSL, or a release that does without MD5").
+		toldBy("cat /proc/sys/crypto/fips_enabled # 1: this cause")
+	UserNotInPasswd = libraries.ofImage("user-not-in-passwd", "log",
+		"The container runs with a user id that its /etc/passwd does not list, as on OpenShift.",
+		"run it as a user of the image, or set USER and a HOME that may be written").
+		toldBy("getent passwd $(id -u) # run it inside the job; no line: this cause")
 	MountForbidsExec = libraries.ofImage("mount-forbids-exec", "log",
 		"Code is compiled or unpacked into a folder that is mounted noexec, as /tmp is on hardened systems.",
 		"point TMPDIR and the kernel caches at another file system").

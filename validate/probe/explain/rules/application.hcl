@@ -150,7 +150,6 @@ rule "cuda-misuse" {
     "{operation not permitted when stream is capturing|due to a previous error during capture}",
     "{CUDA error|CUDA failure|cuda failed with}: driver shutting down",
     "too many blocks in cooperative launch",
-    "Bfloat16 is only supported on GPUs with compute capability",
     "{invalid pitch argument|invalid copy direction for memcpy|peer access is already enabled|requested memory range is already mapped}",
   ]
   means = "The program made a call that CUDA does not allow, or not on this GPU."

@@ -41,6 +41,7 @@ rule "headers-missing" {
     "The kernel {source|output} path * does not exist",
     "Version * for 'linux-{headers|modules} * was not found",
     "Depends: linux-{modules|headers} * not installable",
+    "Unable to determine the version of the kernel sources",
   ]
   means    = "This kernel's headers, or a package of modules for it, could not be found."
   likely   = ["modules-missing-for-kernel"]

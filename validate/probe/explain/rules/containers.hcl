@@ -15,6 +15,7 @@ rule "no-gpu-runtime" {
     "{failed to load CDI specification|error generating CDI specification|failed to genereate CDI spec}",
     "error looking up volume plugin nvidia-docker",
     "unable to {signal|restart} {containerd|docker|crio}",
+    "RuntimeHandler \"nvidia\" not supported",
   ]
   means    = "The container engine does not know how to give a container a GPU."
   likely   = ["container-toolkit-broken"]

@@ -84,6 +84,7 @@ rule "cuda-no-device" {
     "{CUDA error|cuda runtime error|library init failure:|cudart init failure:|nvcuda init failure:|cudaGetDeviceCount returned|cuInit err:|CUDA initialization failure with error} 100",
     "{no supported devices found for platform CUDA|No visible GPU devices|no compatible GPUs were discovered}",
     "cuInit failed: 100",
+    "cuda runtime error (38)",
   ]
   means    = "CUDA found no GPU (error 100)."
   possible = ["gpu-not-visible", "modules-missing-for-kernel", "container-toolkit-broken", "gpu-bound-to-other-driver", "mig-misconfigured", "gpu-device-not-openable", "container-loses-gpu-on-reload"]
@@ -154,6 +155,7 @@ rule "gpu-memory-taken" {
   match = [
     "Some GPUs may be occupied by other processes",
     "on startup is less than desired GPU memory utilization",
+    "Error in memory profiling. Initial free memory",
   ]
   means    = "Part of a GPU's memory was in use before the server started."
   possible = ["gpu-busy", "known-bug", "driver-state-stale"]
@@ -164,6 +166,7 @@ rule "cuda-count-invalid" {
     "already set an error? Error 101",
     "cudaGetDeviceCount returned {10|101}",
     "cuInit: CUDA_ERROR_INVALID_DEVICE",
+    "cudaGetDeviceCount * Error 101: invalid device ordinal",
   ]
   means    = "CUDA could not even count the GPUs (error 101), as when one of them does not answer."
   possible = ["gpu-hardware-fault", "driver-state-stale", "gpu-not-visible"]
@@ -173,6 +176,7 @@ rule "cuda-count-refused" {
   match = [
     "already set an error? Error {304|500|801}",
     "{OS call failed or operation not supported on this OS|CUDA_ERROR_OPERATING_SYSTEM}",
+    "Error 500: named symbol not found",
   ]
   means    = "CUDA lacks a file or a right that it needs, as in a container that has only part of the driver."
   possible = ["container-toolkit-broken", "gpu-device-not-openable", "wrong-libcuda-first"]
@@ -236,6 +240,7 @@ rule "cuda-not-supported" {
   match = [
     "{CUDA error|CUDA driver error|Cuda failure|Cuda failure 801}: operation not supported",
     "{CUDA_ERROR_NOT_SUPPORTED|cudaErrorNotSupported}",
+    "Triton Error [CUDA]: operation not supported",
   ]
   last_resort = true
   means       = "This GPU, or the way in which it is shared, lacks a feature that the program uses (error 801)."
@@ -292,6 +297,7 @@ rule "cuda-library-failed" {
     "Blas GEMM launch failed",
     "{cuSolver internal error|cuBlas internal error|CUFFT_EXEC_FAILED}",
     "{CUDA error|INTERNAL}: the {requested functionality is not supported|function failed to launch on the GPU}",
+    "cuBLAS Error: the {requested functionality is not supported|function failed to launch on the GPU}",
   ]
   last_resort = true
   means       = "A CUDA library could not run a kernel. Wrong shapes or indices in the program do this too."

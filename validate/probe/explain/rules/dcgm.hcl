@@ -11,6 +11,9 @@ rule "health-check-failed" {
     "{Row remap error. FaultCode|Row remap uncorrectable error count is too high|Fabric Manager detected GPU NVL Fatal error}",
     "NvLink errors on GPU * NVLink",
     "has {nvlinks|all nvlinks} inactive",
+    "{exceeds minimum threshold on GPU|NvLink errors found occuring per second|double-bit ECC error has occured on GPU|Pending page retirements together with a DBE|A corrupt InfoROM has been detected}",
+    "{GPU had a contained error|may have left the OS in an inconsistent state|requires peer-to-peer traffic to be quiesced|had uncorrectable memory errors and}",
+    "NvLink port * is currently down",
   ]
   means    = "DCGM or another health check found a fault in a GPU or its links."
   likely   = ["gpu-hardware-fault"]
@@ -76,4 +79,16 @@ rule "persistence-off" {
   aside    = true
   means    = "The driver lets go of the GPU between jobs, which DCGM's diagnostic does not accept."
   possible = ["persistenced-not-running"]
+}
+
+rule "dcgm-lacks-cuda" {
+  match    = ["Detected unsupported Cuda version"]
+  means    = "DCGM has no plugins for the driver's CUDA."
+  possible = ["library-version-wrong", "dcgm-module-missing"]
+}
+
+rule "fabric-refused-gpu" {
+  match    = ["State : Completed Status : Insufficient Resources"]
+  means    = "The GPU asked to join the NVLink fabric, and was given no place in it."
+  possible = ["nvlink-fabric-stale", "gpu-hardware-fault", "fabric-manager-not-running"]
 }

@@ -9,6 +9,9 @@ rule "framework-lacks-gpu" {
     "{CUDA driver not functional|Failed to get CUDA device count|PLATFORM_NOT_FOUND_KHR|failed to finish discovery before timeout}",
     "RuntimeError: Device string must not be empty",
     "{no platforms that are instances of gpu|CudaSupportError: Error at driver init}",
+    "{No platform detected, vLLM is running on|Could not find an active GPU backend|Unable to determine CUDA architecture|cuda driver can't be loaded}",
+    "arch_list[-1] += '+PTX' * IndexError",
+    "{Current node has no GPU available|No GPU found. A GPU is needed|Get GPU arch from rocminfo failed}",
   ]
   last_resort = true
   relays      = true
@@ -24,6 +27,7 @@ rule "framework-lacks-library" {
     "Unable to dynamically load the \"{cublas|cudnn|curand|nvrtc|nccl}",
     "libcu{blas|dart|dnn|fft|sparse} * not found in the system path",
     "{could not find an appropriate CUDA runtime to use|Could not find shared object file for Transformer Engine|no compatible rocm library found}",
+    "MKL FATAL ERROR: Cannot load",
   ]
   means    = "The framework could not load one of its GPU libraries. Another copy in LD_LIBRARY_PATH does this too."
   possible = ["library-missing", "library-shadowed", "library-version-wrong"]
@@ -49,20 +53,6 @@ rule "toolkit-differs" {
   possible = ["cuda-toolchain-wrong", "library-shadowed"]
 }
 
-rule "gpu-too-old-for-job" {
-  match = [
-    "is not supported for the current GPU. Minimum capability",
-    "{fp8e4nv|fp8e4b8} not supported in this architecture",
-    "{too old to be supported by the triton GPU compiler|FlashAttention only supports Ampere GPUs or newer|requires GPUs with sm75 or higher}",
-    "but your GPU has capability * (too old)",
-    "Device compute capability * is less than the minimum supported",
-    "{requires .target sm_|is not supported by this TensorRT release|does not support compute capability}",
-    "cutlassF: no kernel found to launch",
-  ]
-  means    = "The job asks for a kernel that needs a later generation of GPU."
-  possible = ["library-lacks-gpu-code", "gpu-lacks-feature", "library-version-wrong"]
-}
-
 rule "framework-lacks-code" {
   match = [
     "but your GPU has capability * (too new)",
@@ -74,6 +64,10 @@ rule "framework-lacks-code" {
     "Attempting to use hipBLASLt on a unsupported architecture",
     "Rebuild this file with -gpu=cc",
     "Assertion error * Unsupported architecture",
+    "is not compatible with devices with SM",
+    "no compute capabilities remaining after filtering",
+    "Incompatible CUDA compute capability",
+    "which is of compute capability (CC) * The following list shows",
   ]
   means    = "This build of the library has no kernel for this GPU."
   possible = ["library-lacks-gpu-code", "library-version-wrong", "known-bug"]
@@ -91,29 +85,6 @@ rule "ptxas-newer" {
   aside    = true
   means    = "The framework's CUDA is newer than the driver's, which is often harmless."
   possible = ["cuda-newer-than-driver"]
-}
-
-rule "python-part-missing" {
-  match = [
-    "Error: No module named '{deep_ep|deep_gemm|nixl|flash_attn|flashinfer|sgl_kernel|mooncake|pplx_kernels|transformer_engine|cupy|triton|pynvml|nvidia|cuda|aiter|mpi4py|vllm._}",
-    "{DeepEP is not installed|Error: NIXL is not available|Could not load any common_ops library|Can not import sgl_kernel}",
-    "{Cannot find a working triton installation|name 'amdsmi' is not defined}",
-    "{FlashAttention2 has been toggled on, but it cannot|No module named 'fused_layer_norm_cuda}",
-  ]
-  last_resort = true
-  means       = "A Python package with GPU code is absent, or its compiled part did not load."
-  possible    = ["library-missing", "library-version-wrong", "built-without-feature"]
-}
-
-rule "python-parts-differ" {
-  match = [
-    "Error: cannot import name * from '{torch|triton|flashinfer|flash_attn|sgl_kernel|deep_ep|nixl|cuda|cutlass|pynvml}",
-    "Error: module '{torch|triton|flashinfer|deep_ep|deep_gemm|cuda|cutlass|pynvml} * has no attribute",
-    "Error: '_OpNamespace' * has no attribute",
-  ]
-  last_resort = true
-  means       = "One GPU package uses a name that the installed release of another lacks."
-  possible    = ["library-version-wrong", "built-without-feature", "library-missing"]
 }
 
 rule "symmetric-memory" {

@@ -107,3 +107,9 @@ rule "nvlink-not-trained" {
   likely   = ["gpu-hardware-fault"]
   possible = ["nvlink-fabric-stale", "fabric-manager-not-running"]
 }
+
+rule "burn-test-failed" {
+  match    = ["GPU {0|1|2|3|4|5|6|7}: FAULTY"]
+  means    = "gpu-burn got wrong results from a GPU."
+  possible = ["gpu-hardware-fault", "gpu-overheats", "gpu-lacks-power"]
+}

@@ -54,3 +54,10 @@ rule "bar-not-placed" {
   means    = "The kernel found no address for a device's memory window, and the GPU's driver did not start."
   possible = ["bar-unassigned"]
 }
+
+rule "module-types-differ" {
+  match       = ["failed to validate module [{nvidia|amdgpu|mlx5} * BTF"]
+  last_resort = true
+  means       = "The module's type data is for another build of this kernel."
+  possible    = ["modules-missing-for-kernel", "module-symbol-mismatch", "module-toolchain-wrong"]
+}

@@ -100,3 +100,25 @@ rule "gpu-not-allocated" {
   means       = "The kubelet had fewer free GPUs than the scheduler counted on. Two pods that race for one do this too."
   possible    = ["device-plugin-not-ready", "known-bug", "gpu-hardware-fault"]
 }
+
+rule "toolkit-not-set-up" {
+  match       = ["{unable to load config: unsupported config version|error running nvidia-toolkit}"]
+  last_resort = true
+  means       = "The operator's toolkit could not configure the container engine."
+  possible    = ["container-toolkit-broken", "known-bug"]
+}
+
+rule "operator-waits" {
+  match       = ["waiting for nvidia container stack to be setup"]
+  last_resort = true
+  aside       = true
+  means       = "The operator's pods wait for its driver and toolkit. If this lasts, read the logs of those two."
+  possible    = ["container-toolkit-broken", "modules-missing-for-kernel"]
+}
+
+rule "claim-not-allocated" {
+  match       = ["cannot allocate all claims"]
+  last_resort = true
+  means       = "No node offers the devices that the pod claims: they are in use, or the DRA driver has not published them."
+  possible    = ["device-plugin-not-ready", "gpu-not-visible", "known-bug"]
+}

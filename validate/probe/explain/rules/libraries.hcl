@@ -57,6 +57,7 @@ rule "no-code-for-gpu" {
     "{CUDA error|cuda runtime error|Cuda failure} 209",
     "{HSA_STATUS_ERROR_INVALID_CODE_OBJECT|No compatible code objects found for}",
     "which is not yet supported in this version of the container",
+    "error: invalid target ID 'gfx",
   ]
   means    = "A library has no code that this GPU can run."
   likely   = ["library-lacks-gpu-code"]
@@ -74,17 +75,6 @@ rule "kernel-not-loaded" {
   possible = ["library-lacks-gpu-code", "cuda-newer-than-driver", "wrong-libcuda-first"]
 }
 
-rule "too-many-files" {
-  match = [
-    "Too many open files",
-    "the maximal number of files that could be opened",
-    "system limit exceeded on number of {files|network connections|pipes}",
-  ]
-  means    = "The process reached its limit on open files."
-  likely   = ["open-files-too-few"]
-  possible = ["known-bug"]
-}
-
 rule "library-not-found-any" {
   match = [
     "{ImportError:|OSError: lib|OSError: /usr|OSError: /opt|RuntimeError:|error while loading shared libraries:} * cannot open shared",
@@ -93,6 +83,7 @@ rule "library-not-found-any" {
     "libcudart.so could not be found",
     "lib{ucp|ucs|uct|fabric|mpi|pmi|pmi2|pmix|open-pal|hwloc|numa|nixl|dcgm|rocm_smi64|hipblas|rocblas|torch|c10|nvToolsExt|cupti}.so * cannot open shared",
     "libcu{dnn_|sparselt|tensor} * cannot open shared",
+    "lib{torch_|c10_|hipblas|hipsparse|hiprtc|hsakmt|rocsolver|rocrand|MIOpen|amd_comgr|amd_smi|nvjpeg|nppi|nvshmem|nvidia-container} * cannot open shared",
   ]
   unless   = ["library-not-found", "driver-libraries-missing", "driver-part-missing", "preload-failed", "libibverbs-needed", "mpi-components-foreign"]
   means    = "The program needs a library that the loader cannot find."
@@ -106,7 +97,7 @@ rule "symbol-not-found-any" {
     "' not found (required by",
     "version OPENSSL_3 * not found",
   ]
-  unless   = ["library-other-version", "glibc-version-missing", "cxx-version-missing"]
+  unless   = ["library-other-version", "glibc-version-missing", "cxx-version-missing", "driver-symbol-missing"]
   means    = "A library lacks a symbol, or a version of one, that the program was built for."
   possible = ["library-version-wrong", "library-unresolved", "library-shadowed"]
 }
@@ -159,7 +150,38 @@ rule "driver-part-missing" {
     "Cannot load {libnvidia-|libnvcuvid}",
     "{libnvcuvid|libnvidia-encode|libnvoptix|libEGL_nvidia|libGLX_nvidia}.so * cannot open shared",
     "Cannot initialize a EGL device display",
+    "vk::createInstanceUnique: ErrorIncompatibleDriver",
   ]
   means    = "The driver's libraries for video or graphics are absent."
   possible = ["driver-capability-missing", "library-missing", "container-toolkit-broken", "gpu-not-visible"]
+}
+
+rule "library-not-elf" {
+  match       = ["{.so: invalid ELF header|.so: file too short}", "OSError: * {invalid ELF header|file too short}"]
+  last_resort = true
+  means       = "A library's file is empty, cut short or no library."
+  possible    = ["library-unresolved", "container-toolkit-broken", "cpu-architecture-wrong"]
+}
+
+rule "driver-symbol-missing" {
+  match    = ["undefined symbol: cu{Module|Device|Mem|Stream|Ctx|Func|Graph|Event|Kernel|Launch|Occupancy|Pointer|GetError}"]
+  unless   = ["cuda-driver-too-old"]
+  means    = "The program calls a function of libcuda, and met an older or a stub one, or was not linked to it."
+  possible = ["cuda-newer-than-driver", "wrong-libcuda-first", "library-unresolved"]
+}
+
+rule "library-not-found-in-words" {
+  match = [
+    "{Could not find|Could not locate|Could not load|Cannot find|Cannot load|Failed to find|Failed to load|Unable to find|Error in dlopen for library} lib{cudart|cublas|cudnn|cufft|curand|cusolver|cusparse|cupti|nvrtc|nvJitLink|nccl.so|amdhip}",
+    "lib{cudart|cublas|cublasLt|cudnn|cufft|curand|cusolver|cusparse|nvrtc|nvJitLink|nccl|amdhip64}.so.{2|6|7|8|9|10|11|12|13} => not found",
+  ]
+  last_resort = true
+  means       = "The program did not find one of its GPU libraries."
+  possible    = ["library-missing", "library-version-wrong", "library-unresolved"]
+}
+
+rule "llvm-twice" {
+  match    = ["LLVM ERROR: inconsistency in registered CommandLine options"]
+  means    = "Two libraries in one process, such as ROCm's and Mesa's, each brought or shared an LLVM."
+  possible = ["library-version-wrong", "library-shadowed", "known-bug"]
 }

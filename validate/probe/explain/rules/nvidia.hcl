@@ -69,6 +69,7 @@ rule "gpu-taken" {
     "is already bound to {nouveau|vfio-pci|nova_core|NovaCore|nvidiafb}",
     "Nouveau kernel driver is currently in use",
     "failed to unload nouveau driver",
+    "Found driver on the denylist",
   ]
   means    = "Another driver took the GPU first."
   likely   = ["gpu-bound-to-other-driver"]
@@ -119,6 +120,7 @@ rule "gpu-unsupported" {
     "installed in this vGPU host system is not supported",
     "do not appear to have an NVIDIA GPU supported by",
     "Open nvidia.ko is only ready for use on Data Center GPUs",
+    "nvidia.ko because it does not include the required GPU",
   ]
   means    = "The driver does not know this GPU, or the open module met one older than Turing."
   likely   = ["driver-lacks-gpu-support"]

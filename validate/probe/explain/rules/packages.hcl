@@ -37,6 +37,7 @@ rule "repository-refused" {
     "{repomd.xml signature could not be verified|missing groups or modules: nvidia|in source list /etc/apt/sources.list.d/nvidia}",
     "Package '{nvidia|libnvidia|cuda|libnccl|rocm|amdgpu} * has no installation candidate",
     "InRelease' is not signed",
+    "Failed to pull image {nvcr.io|rocm/}",
   ]
   last_resort = true
   means       = "A package or an image could not be fetched."

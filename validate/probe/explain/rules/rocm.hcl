@@ -111,6 +111,7 @@ rule "kfd-failed" {
     "amdgpu: device 1002: * NOT added due to errors",
     "kfd kfd: device 1002: * NOT added due to errors",
     "Unable to open /dev/kfd read-write: No such device",
+    "Agent creation failed",
   ]
   means    = "amdgpu is loaded, and offers no GPU for compute."
   possible = ["driver-lacks-gpu-support", "pcie-atomics-missing", "firmware-missing"]
@@ -193,6 +194,7 @@ rule "rocm-library-failed" {
     "hipblaslt solution not found",
     "HIPBLAS_STATUS_{EXECUTION_FAILED|INVALID_VALUE|NOT_INITIALIZED}",
     "MIOpen Error:",
+    "rocblaslt error: {Could not load|Cannot read}",
   ]
   last_resort = true
   means       = "A ROCm library could not find, compile or store a kernel."
@@ -219,4 +221,12 @@ rule "render-group-unknown" {
   match    = ["Unable to find group render"]
   means    = "The container's image has no group of this name. Give it the number of the group that owns /dev/kfd."
   possible = ["gpu-device-not-openable"]
+}
+
+rule "amdgpu-not-built" {
+  match       = ["amdgpu dkms failed for running kernel"]
+  last_resort = true
+  relays      = true
+  means       = "AMD's installer has no module for the running kernel. Give `hpcprobe explain` DKMS's make.log, which says why."
+  possible    = ["module-too-old-for-kernel", "modules-missing-for-kernel", "module-toolchain-wrong"]
 }

@@ -14,7 +14,11 @@ rule "mig-unfit" {
 }
 
 rule "gpu-not-reset" {
-  match    = ["The following GPUs could not be reset", "In use by another client"]
+  match = [
+    "The following GPUs could not be reset",
+    "In use by another client",
+    "NVVS has detected processes with graphics contexts",
+  ]
   means    = "A process or a module, such as nvidia_drm, holds the GPU."
   possible = ["gpu-busy", "module-in-use"]
 }
@@ -64,4 +68,11 @@ rule "profiler-taken" {
   match    = ["Profiling failed because a driver resource", "The third-party Profiling module returned an unrecoverable error"]
   means    = "The GPU's performance counters could not be had."
   possible = ["profiler-in-use", "profiling-not-permitted", "known-bug"]
+}
+
+rule "profiler-not-started" {
+  match       = ["CUPTI initialization failed", "CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED"]
+  last_resort = true
+  means       = "The profiler could not attach to the GPU, and the trace will lack its kernels."
+  possible    = ["library-version-wrong", "profiler-in-use", "profiling-not-permitted"]
 }

@@ -85,3 +85,15 @@ rule "handle-not-shared" {
   likely   = ["ptrace-denied"]
   possible = ["security-policy-denies"]
 }
+
+rule "fips-refused" {
+  match    = ["{FATAL FIPS SELFTEST FAILURE|UnsupportedDigestmodError}"]
+  means    = "OpenSSL refused a library's own copy of it, or a hash such as MD5."
+  possible = ["fips-mode-refuses-library", "security-policy-denies", "known-bug"]
+}
+
+rule "system-call-missing" {
+  match    = ["does not support the pidfd_open syscall"]
+  means    = "PyTorch shares expandable segments through calls that came with Linux 5.6."
+  possible = ["kernel-too-old", "security-policy-denies"]
+}

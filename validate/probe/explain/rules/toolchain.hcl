@@ -16,6 +16,11 @@ rule "compiler-missing" {
     "CUDA_HOME environment variable is not set",
     "{libNVVM cannot be found|libNVVM is not available|Missing libdevice file|bin/ptxas not found}",
     "{No working C++ compiler found|cannot execute 'cc1plus}",
+    "{Permission denied: 'nvcc'|assert cuda_home is not None|Failed to detect a default CUDA architecture|ROCM_HOME environment variable is not set|ROCm clang not found at}",
+    "CalledProcessError: Command [' * {gcc|-cc|/cc|clang}', '/tmp/tmp",
+    "{cicc: not found|The CUDA compiler identification is unknown|CUDA_HOME is not set|Cannot find cuobjdump|Cannot find nvdisasm}",
+    "No such file or directory: {'gcc|'g++|'c++|'ptxas|'cuobjdump}",
+    "Command '['which', 'c++']' returned non-zero",
   ]
   means    = "GPU code has to be compiled here, and a compiler or a file that it needs is missing."
   possible = ["cuda-toolchain-wrong", "library-missing", "library-version-wrong"]
@@ -31,6 +36,12 @@ rule "compiler-unsuited" {
     "{ptxas too old|ptxas does not support CC|NVRTC version should be >=|is only supported on Cuda toolkit|SM 12.x requires CUDA >=|is only supported on CUDA 12}",
     "AMDGPU target * is not supported",
     "{greater than the maximum required version by CUDA|with a too old version of GCC}",
+    "Triton only support CUDA 10.0 or higher",
+    "Input file * newer than toolkit",
+    "Compiler nvcc cannot compile programs",
+    "identifier \"{__float128|__builtin_ia32_|__nv_fp|__nv_bfloat} * undefined",
+    "attribute \"__malloc__\" does not take arguments",
+    "is not a function or static data member * constexpr bool __is",
   ]
   means    = "The parts of the toolchain are from releases that do not fit."
   possible = ["cuda-toolchain-wrong", "library-version-wrong", "library-lacks-gpu-code", "cuda-newer-than-driver"]
@@ -44,6 +55,9 @@ rule "feature-not-built" {
     "We were configured to autodetect nvml functionality, but",
     "{not compiled with GPU support|not compiled with CUDA|was not built with CUDA|Compiled without GPU support}",
     "{Could not run * with arguments from the 'CUDA' backend}",
+    "{xFormers wasn't build with CUDA support|implementation for device cuda:0 not found|not available in CPU-only version of bitsandbytes}",
+    "{PyTorch was compiled without CUDA support|NVTX functions not installed|triton not built with the '}",
+    "{CUDA|Tensorrt|ROCM}ExecutionProvider' is not in available provider names",
   ]
   unless   = ["framework-compiles-late"]
   means    = "The program lacks a part that the job asks for."
@@ -59,21 +73,11 @@ rule "gpu-compile-failed" {
     "nvcc error : * died due to signal 11",
     "NVJITLINK_ERROR_",
     "{ptxas exited with non-zero error code|`ptxas` failed with error code}",
+    "{CppCompileError|Unable to JIT load the|errors detected in the compilation of|object has no attribute 'ds_opt_adam}",
   ]
   last_resort = true
   means       = "GPU code did not compile. The compiler's first error says why."
   possible    = ["cuda-toolchain-wrong", "library-version-wrong", "library-missing"]
-}
-
-rule "kernel-cache-failed" {
-  match = [
-    "Corrupted JIT cache directory",
-    "{Permission denied|Read-only file system|Stale file handle|No such file or directory} * {.triton|.cache/miopen|.config/miopen|.cache/flashinfer|torchinductor_|torch_extensions|torch_compile_cache}",
-    "Internal error while accessing SQLite database",
-    "sqlite_db.cpp: * {Cannot open database file|readonly database|database is locked}",
-  ]
-  means    = "A library could not use the folder in which it keeps its compiled kernels."
-  possible = ["kernel-cache-unusable", "machine-exhausted", "known-bug"]
 }
 
 rule "compiler-killed" {
