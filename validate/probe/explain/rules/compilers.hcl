@@ -29,21 +29,11 @@ rule "kernel-flag-unknown" {
 
 rule "header-missing" {
   match = [
-    "fatal error: {cu|nv|crt/|thrust/|hip|roc|numa.h|libaio.h|pybind11/|torch/|ucp/|rdma/|infiniband/} * {No such file|file not found}",
-    "requires the dev libaio .so object and headers * RuntimeError",
+    "fatal error: {cuda|cublas|cudnn|cufft|cufile|curand|cusolver|cusparse|cupti|cub/|cute/|cutlass/|crt/|thrust/} * {No such file|file not found}",
+    "fatal error: {nv/target|nvml.h|nvtx3/|nvToolsExt.h|NvInfer.h|hip/|hipblas|rocblas|rocm|numa.h|libaio.h|pybind11/|ucp/api|rdma/|infiniband/} * {or directory|not found}",
   ]
   last_resort = true
   means       = "A compiler did not find the header of a GPU or network library."
-  possible    = ["cuda-toolchain-wrong", "library-missing", "library-version-wrong"]
-}
-
-rule "cmake-lacks-package" {
-  match = [
-    "Could NOT find {CUDA|CUDNN|NCCL} (missing",
-    "configuration file provided by \"{hip|rocm|rocblas|rccl|miopen}",
-  ]
-  last_resort = true
-  means       = "CMake did not find a GPU library. A build may go on without it."
   possible    = ["cuda-toolchain-wrong", "library-missing", "library-version-wrong"]
 }
 
@@ -52,4 +42,19 @@ rule "headers-link-dangling" {
   last_resort = true
   means       = "This kernel's headers are not installed."
   possible    = ["modules-missing-for-kernel"]
+}
+
+rule "cmake-failed" {
+  match = ["CMake Error"]
+}
+
+rule "cmake-lacks-package" {
+  match = [
+    "Could NOT find {CUDA|CUDNN|NCCL} (missing",
+    "configuration file provided by \"{hip|rocm|rocblas|rccl|miopen}",
+  ]
+  with        = ["cmake-failed"]
+  last_resort = true
+  means       = "CMake did not find a GPU library."
+  possible    = ["cuda-toolchain-wrong", "library-missing", "library-version-wrong"]
 }

@@ -135,3 +135,9 @@ rule "context-not-permitted" {
   means    = "A running program may no longer open the GPU, as in a container after `systemctl daemon-reload`."
   possible = ["container-loses-gpu-on-reload", "gpu-not-visible", "container-toolkit-broken"]
 }
+
+rule "requirement-unreadable" {
+  match    = ["requirement error: invalid expression"]
+  means    = "The driver does not meet the image's first condition, and this toolkit cannot read the others."
+  possible = ["cuda-newer-than-driver", "container-toolkit-broken"]
+}

@@ -17,6 +17,7 @@ rule "driver-crashed" {
     "BUG: {kernel NULL pointer dereference|unable to handle|soft lockup|scheduling while atomic}",
     "general protection fault{, probably for|, maybe for|: 0000}",
     "{kernel BUG at|Unable to handle kernel|blocked for more than}",
+    "self-detected stall on CPU",
   ]
   with        = ["in-driver"]
   last_resort = true

@@ -83,7 +83,7 @@ rule "library-not-found-any" {
     "libcudart.so could not be found",
     "lib{ucp|ucs|uct|fabric|mpi|pmi|pmi2|pmix|open-pal|hwloc|numa|nixl|dcgm|rocm_smi64|hipblas|rocblas|torch|c10|nvToolsExt|cupti}.so * cannot open shared",
     "libcu{dnn_|sparselt|tensor} * cannot open shared",
-    "lib{torch_|c10_|hipblas|hipsparse|hiprtc|hsakmt|rocsolver|rocrand|MIOpen|amd_comgr|amd_smi|nvjpeg|nppi|nvshmem|nvidia-container} * cannot open shared",
+    "lib{hipblas|hipsparse|hiprtc|hsakmt|rocsolver|rocrand|MIOpen|amd_comgr|amd_smi|nvjpeg|nppi|nvshmem|nvidia-container} * cannot open shared",
   ]
   unless   = ["library-not-found", "driver-libraries-missing", "driver-part-missing", "preload-failed", "libibverbs-needed", "mpi-components-foreign"]
   means    = "The program needs a library that the loader cannot find."

@@ -30,7 +30,7 @@ rule "python-parts-differ" {
     "Error: cannot import name * from '{xformers|transformer_engine|deep_gemm|aiter|amdsmi|bitsandbytes|cupy|nvidia|jax|tvm_ffi}",
     "Error: module '{xformers|transformer_engine|flash_attn|sgl_kernel|aiter|amdsmi|nixl|cudnn|tvm_ffi} * has no attribute",
     "partially initialized module '{torch|triton} * has no attribute",
-    "expected at most * argument(s) but received",
+    "RuntimeError: {_C|_moe_C|_vllm|sgl_kernel|flash_attn}:: * expected at most",
     "{_flash_attn_|flash_attn_varlen_func} * got an unexpected keyword argument",
     "{fwd|bwd}(): incompatible function arguments",
     "{Only a single TORCH_LIBRARY can be used|Error: Numpy is not available|ValueError: numpy.dtype size changed}",
@@ -96,9 +96,10 @@ rule "number-format-unsupported" {
 rule "generation-required" {
   match = [
     "{requires|requires an|requires a|needs|only supports|only supported on} {SM75|SM80|SM89|SM90|SM100|SM120|Ampere|Hopper|Blackwell}",
-    "{requires|requires CUDA|require a GPU with|supported on devices with|supported on GPUs with} compute capability",
+    "{requires|requires CUDA|require a GPU with|supported on GPUs with} compute capability",
     "{not supported|unsupported} on {SM75|SM80|SM86|SM89|SM90|SM100|SM103|SM120|SM121|gfx|this GPU}",
     "{Unsupported compute capability|does not support sm_|does not support bfloat16|does not support bf16}",
+    "compute capability not supported",
   ]
   with        = ["raised"]
   last_resort = true
@@ -158,4 +159,12 @@ rule "releases-unresolvable" {
   last_resort = true
   means       = "pip found no releases of these packages that fit together."
   possible    = ["library-version-wrong", "packages-conflict"]
+}
+
+rule "provider-not-built" {
+  match    = ["{CUDA|Tensorrt|ROCM}ExecutionProvider' is not in available provider names"]
+  aside    = true
+  degraded = true
+  means    = "This ONNX Runtime is the build for CPUs, and goes on without the GPU."
+  possible = ["built-without-feature", "library-shadowed"]
 }

@@ -18,7 +18,7 @@ rule "compiler-missing" {
     "{No working C++ compiler found|cannot execute 'cc1plus}",
     "{Permission denied: 'nvcc'|assert cuda_home is not None|Failed to detect a default CUDA architecture|ROCM_HOME environment variable is not set|ROCm clang not found at}",
     "CalledProcessError: Command [' * {gcc|-cc|/cc|clang}', '/tmp/tmp",
-    "{cicc: not found|The CUDA compiler identification is unknown|CUDA_HOME is not set|Cannot find cuobjdump|Cannot find nvdisasm}",
+    "{cicc: not found|The CUDA compiler identification is unknown|Error: CUDA_HOME is not set|Cannot find cuobjdump|Cannot find nvdisasm}",
     "No such file or directory: {'gcc|'g++|'c++|'ptxas|'cuobjdump}",
     "Command '['which', 'c++']' returned non-zero",
   ]
@@ -57,7 +57,6 @@ rule "feature-not-built" {
     "{Could not run * with arguments from the 'CUDA' backend}",
     "{xFormers wasn't build with CUDA support|implementation for device cuda:0 not found|not available in CPU-only version of bitsandbytes}",
     "{PyTorch was compiled without CUDA support|NVTX functions not installed|triton not built with the '}",
-    "{CUDA|Tensorrt|ROCM}ExecutionProvider' is not in available provider names",
   ]
   unless   = ["framework-compiles-late"]
   means    = "The program lacks a part that the job asks for."
@@ -73,7 +72,7 @@ rule "gpu-compile-failed" {
     "nvcc error : * died due to signal 11",
     "NVJITLINK_ERROR_",
     "{ptxas exited with non-zero error code|`ptxas` failed with error code}",
-    "{CppCompileError|Unable to JIT load the|errors detected in the compilation of|object has no attribute 'ds_opt_adam}",
+    "{CppCompileError|Unable to JIT load the|object has no attribute 'ds_opt_adam}",
   ]
   last_resort = true
   means       = "GPU code did not compile. The compiler's first error says why."
