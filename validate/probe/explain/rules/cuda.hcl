@@ -121,7 +121,7 @@ rule "cuda-init-failed" {
   ]
   unless   = ["cuda-not-ready", "cuda-driver-mismatch", "cuda-compat-refused", "cuda-no-device", "cuda-forked"]
   means    = "CUDA did not start, and the message does not say why."
-  possible = ["driver-state-stale", "known-bug", "driver-library-mismatch", "wrong-libcuda-first", "fabric-manager-not-running", "gpu-not-visible", "kernel-option-missing"]
+  possible = ["known-bug", "driver-state-stale", "driver-library-mismatch", "wrong-libcuda-first", "fabric-manager-not-running", "gpu-not-visible", "kernel-option-missing"]
   bugs     = ["uvm-hmm-kaslr"]
 }
 

@@ -41,8 +41,8 @@ rule "mappings-exhausted" {
 }
 
 rule "user-unknown" {
-  match    = ["getpwuid(): uid not found"]
-  means    = "The job's user has no name, and PyTorch names its cache of kernels after it."
+  match    = ["getpwuid(): uid not found", "No user exists for uid"]
+  means    = "The job's user has no name, which ssh and PyTorch's cache of kernels need."
   possible = ["user-not-in-passwd", "kernel-cache-unusable", "known-bug"]
 }
 
@@ -50,4 +50,11 @@ rule "thread-pool-refused" {
   match    = ["ThreadPoolBuildError * {WouldBlock|Resource temporarily unavailable}"]
   means    = "The job may start no more threads, as under a container's limit on processes."
   possible = ["job-limit-too-low", "security-policy-denies"]
+}
+
+rule "lock-refused" {
+  match       = ["[Errno 37] No locks available"]
+  last_resort = true
+  means       = "A network file system gave no lock, which caches of kernels need."
+  possible    = ["kernel-cache-unusable"]
 }

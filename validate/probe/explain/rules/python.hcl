@@ -168,3 +168,10 @@ rule "provider-not-built" {
   means    = "This ONNX Runtime is the build for CPUs, and goes on without the GPU."
   possible = ["built-without-feature", "library-shadowed"]
 }
+
+rule "multicast-unavailable" {
+  match    = ["{Device does not support multicasting|Multicast pointer is null after rendezvous|does not support comm+GEMM overlap with CUDA Multicast}"]
+  with     = ["raised"]
+  means    = "The program needs NVLink multicast, which takes an NVSwitch, its fabric manager and a recent driver."
+  possible = ["gpu-lacks-feature", "fabric-manager-not-running", "cuda-newer-than-driver"]
+}
