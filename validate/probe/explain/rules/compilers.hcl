@@ -14,6 +14,7 @@ rule "host-compiler-absent" {
   match = [
     "{sh: 1:|/bin/sh:|/bin/sh: line 1:|make:} {gcc|g++|c++|cc}: {not found|command not found|No such file}",
     "{sh: 1:|/bin/sh: line 1:} {gcc-|x86_64-linux-gnu-gcc} * not found",
+    "error: command '{gcc|g++}' failed: No such file",
   ]
   last_resort = true
   means       = "A build found no compiler of the name that it wants."

@@ -16,6 +16,7 @@ rule "no-gpu-runtime" {
     "error looking up volume plugin nvidia-docker",
     "unable to {signal|restart} {containerd|docker|crio}",
     "RuntimeHandler \"nvidia\" not supported",
+    "no corresponding runtime configured in * nvidia",
   ]
   means    = "The container engine does not know how to give a container a GPU."
   likely   = ["container-toolkit-broken"]

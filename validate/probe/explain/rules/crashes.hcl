@@ -74,6 +74,7 @@ rule "cpu-instruction-illegal" {
     "{Illegal instruction (core dumped)|Caught signal 4 (Illegal|Signal: Illegal instruction|Fatal Python error: Illegal instruction}",
     "was compiled with * but CPU does not support it",
     "{CPU does not support x86-64-v|CPU ISA level is lower than required|instructions, but these aren't available on your machine}",
+    "NumPy was built with baseline optimizations",
   ]
   means    = "The CPU lacks an instruction that the program uses."
   possible = ["cpu-lacks-instructions", "library-version-wrong", "known-bug"]

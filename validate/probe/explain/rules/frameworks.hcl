@@ -12,6 +12,7 @@ rule "framework-lacks-gpu" {
     "{No platform detected, vLLM is running on|Could not find an active GPU backend|Unable to determine CUDA architecture|cuda driver can't be loaded}",
     "arch_list[-1] += '+PTX' * IndexError",
     "{Current node has no GPU available|No GPU found. A GPU is needed|Get GPU arch from rocminfo failed}",
+    "Torch is not able to use GPU",
   ]
   last_resort = true
   relays      = true
@@ -68,6 +69,7 @@ rule "framework-lacks-code" {
     "no compute capabilities remaining after filtering",
     "Incompatible CUDA compute capability",
     "which is of compute capability (CC) * The following list shows",
+    "Accelerated SDPA only supports",
   ]
   means    = "This build of the library has no kernel for this GPU."
   possible = ["library-lacks-gpu-code", "library-version-wrong", "known-bug"]

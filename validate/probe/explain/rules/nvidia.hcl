@@ -332,7 +332,7 @@ rule "driver-service-failed" {
 }
 
 rule "inforom-corrupted" {
-  match    = ["infoROM is corrupted"]
+  match    = ["infoROM is corrupted", "NVML_ERROR_CORRUPTED_INFOROM"]
   aside    = true
   degraded = true
   means    = "The GPU's record of its own settings and errors is damaged. It may work all the same."

@@ -230,3 +230,15 @@ rule "amdgpu-not-built" {
   means       = "AMD's installer has no module for the running kernel. Give `hpcprobe explain` DKMS's make.log, which says why."
   possible    = ["module-too-old-for-kernel", "modules-missing-for-kernel", "module-toolchain-wrong"]
 }
+
+rule "amdsmi-failed" {
+  match       = ["AMDSMI_STATUS_{INIT_ERROR|NOT_INIT|NO_PERM|DRM_ERROR|FAIL_LOAD_MODULE|FAIL_LOAD_SYMBOL}"]
+  with        = ["amdsmi-raised"]
+  last_resort = true
+  means       = "AMD SMI could not open the GPUs or a library that it needs."
+  possible    = ["gpu-device-not-openable", "gpu-not-visible", "library-missing"]
+}
+
+rule "amdsmi-raised" {
+  match = ["AmdSmiLibraryException"]
+}

@@ -73,6 +73,8 @@ rule "gpu-compile-failed" {
     "NVJITLINK_ERROR_",
     "{ptxas exited with non-zero error code|`ptxas` failed with error code}",
     "{CppCompileError|Unable to JIT load the|object has no attribute 'ds_opt_adam}",
+    "[aiter] build [ * failed",
+    "failed jit build [",
   ]
   last_resort = true
   means       = "GPU code did not compile. The compiler's first error says why."
