@@ -2,8 +2,8 @@
 package rootfs
 
 import (
+	"bytes"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -72,9 +72,17 @@ func (r Root) HostPath(name string) (string, error) {
 	return r.host(resolved), err
 }
 
+// reach is HostPath for a system call of this program's. The kernel follows the links of the real root by itself.
+func (r Root) reach(name string) (string, error) {
+	if r == "/" {
+		return "/" + strings.Trim(name, "/"), nil
+	}
+	return r.HostPath(name)
+}
+
 // Stat describes the file that name leads to.
 func (r Root) Stat(name string) (fs.FileInfo, error) {
-	host, err := r.HostPath(name)
+	host, err := r.reach(name)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +92,7 @@ func (r Root) Stat(name string) (fs.FileInfo, error) {
 
 // ChangeTime is when the file last changed in any way. Unlike the time of modification, no program can set it.
 func (r Root) ChangeTime(name string) (time.Time, error) {
-	host, err := r.HostPath(name)
+	host, err := r.reach(name)
 	var stat unix.Stat_t
 	if err == nil {
 		err = pathError(name, unix.Stat(host, &stat))
@@ -94,13 +102,13 @@ func (r Root) ChangeTime(name string) (time.Time, error) {
 
 // Exists reports whether name leads to something.
 func (r Root) Exists(name string) bool {
-	_, err := r.Resolve(name)
+	_, err := r.Stat(name)
 	return err == nil
 }
 
 // Link is the target of a symbolic link, or empty for anything else.
 func (r Root) Link(name string) string {
-	dir, err := r.HostPath(path.Dir(name))
+	dir, err := r.reach(path.Dir(name))
 	if err != nil {
 		return ""
 	}
@@ -110,7 +118,7 @@ func (r Root) Link(name string) string {
 
 // Open opens a regular file. It refuses devices and pipes, which may never end.
 func (r Root) Open(name string) (*os.File, error) {
-	host, err := r.HostPath(name)
+	host, err := r.reach(name)
 	if err != nil {
 		return nil, err
 	}
@@ -128,8 +136,12 @@ func (r Root) ReadFile(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(f)
-	return data, pathError(name, err)
+	var data bytes.Buffer
+	if info, err := f.Stat(); err == nil {
+		data.Grow(int(min(info.Size(), 1<<30)) + bytes.MinRead)
+	}
+	_, err = data.ReadFrom(f)
+	return data.Bytes(), pathError(name, err)
 }
 
 // Value reads a one-line file such as those of sysfs. It is empty if the file cannot be read.
@@ -140,7 +152,7 @@ func (r Root) Value(name string) string {
 
 // Names lists a folder in order. A missing folder is empty.
 func (r Root) Names(dir string) ([]string, error) {
-	host, err := r.HostPath(dir)
+	host, err := r.reach(dir)
 	var entries []fs.DirEntry
 	if err == nil {
 		entries, err = os.ReadDir(host)
