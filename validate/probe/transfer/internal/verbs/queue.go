@@ -10,6 +10,9 @@ import (
 // A measurement keeps from shallowest to deepest writes in flight. The latter is perftest's default.
 const shallowest, deepest = 4, 128
 
+// spin is longer than a real NIC needs for a write. A software one needs the CPU that polling would take.
+const spin = 10 * time.Millisecond
+
 // Addressing is what a fabric wants of a packet besides its destination.
 type Addressing struct {
 	// KeyIndex is the place of the partition key in the port's table, and GIDIndex that of GID.
@@ -163,7 +166,7 @@ func (q *Queue) post(opcode uint32, local, remote Region, size int) error {
 func (q *Queue) await() error {
 	for start := time.Now(); ; {
 		// The clock is read first, so that a process that was itself held up looks once more before it gives up.
-		late := time.Since(start) > q.patience
+		waited := time.Since(start)
 		count, _ := q.pollCQ.Call(q.completions, 1, dl.Addr(q.completion))
 		switch status := int(q.completion.status); {
 		case int32(count) < 0:
@@ -173,8 +176,10 @@ func (q *Queue) await() error {
 		case int32(count) > 0:
 			return failure.New(failure.Completion, status, "the transfer completed with status %d (%s), vendor error %d",
 				status, q.lib.Text("ibv_wc_status_str", uintptr(status)), q.completion.vendorError)
-		case late:
+		case waited > q.patience:
 			return failure.New(failure.Silence, 0, "the transfer did not complete within %s", q.patience)
+		case waited > spin:
+			time.Sleep(spin / 5)
 		}
 	}
 }
