@@ -125,15 +125,23 @@ func (g guest) settle() error {
 		return fmt.Errorf("waiting for udev: %w: %s", err, output)
 	}
 	for {
-		jobs, err := g.run("systemctl", "list-jobs", "--no-legend")
+		jobs, err := g.run("systemctl", "list-jobs", "--no-legend", "--full")
 		if err != nil {
 			return fmt.Errorf("waiting for systemd: %w: %s", err, jobs)
 		}
-		if !strings.Contains(jobs, " running") {
+		var running []string
+		for line := range strings.Lines(jobs) {
+			if f := strings.Fields(line); len(f) == 4 && f[3] == "running" {
+				running = append(running, f[1])
+			}
+		}
+		if len(running) == 0 {
 			return nil
 		}
-		if _, err := g.run("sleep", "1"); err != nil {
-			return fmt.Errorf("waiting for %s: %w", jobs, err)
+		// A unit that comes after them waits for nothing else, whereas asking again and again would slow them down.
+		units := strings.Join(running, " ")
+		if output, err := g.run("systemd-run", "--quiet", "--collect", "--property=Type=oneshot", "--property=After="+units, "true"); err != nil {
+			return fmt.Errorf("waiting for %s: %w: %s", units, err, output)
 		}
 	}
 }

@@ -110,11 +110,18 @@ func (g guest) judge(p placeholder) report.Check {
 		"start-up loaded %s for a placeholder with the IDs of this %s, and gave it to no other driver", driver, name)}
 }
 
+// speaker matches the driver's name before a function's address in the kernel's log.
+var speaker = regexp.MustCompile(`(?:^|[>\]] ?)([\w-]+)(?: |: probe of )$`)
+
 // rival names another driver that has the function, is to get it, or has tried it. No driver that wants registers can keep a placeholder.
 func (g guest) rival(p placeholder, driver string) string {
 	claims := []string{pci.Read(g.root, p.dir()).Driver, strings.TrimPrefix(g.root.Value(p.dir()+"/driver_override"), "(null)")}
-	for _, m := range regexp.MustCompile(`(?m)(?:^|[>\]] ?)([\w-]+)(?: |: probe of )`+regexp.QuoteMeta(p.address)).FindAllStringSubmatch(g.log(), -1) {
-		claims = append(claims, m[1])
+	for line := range strings.Lines(g.log()) {
+		if before, _, ok := strings.Cut(line, p.address); ok {
+			if m := speaker.FindStringSubmatch(before); m != nil {
+				claims = append(claims, m[1])
+			}
+		}
 	}
 	for _, claim := range claims {
 		// Drivers and the bus itself write to the log under these names.

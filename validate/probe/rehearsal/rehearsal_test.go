@@ -102,6 +102,19 @@ func TestWhatStartUpDidWithThePlaceholders(t *testing.T) {
 				return "mlx5_core", nil
 			}
 		}, "", ""},
+		{"a unit is still loading the RDMA modules", func(m *machine) {
+			m.reaction = nil
+			m.run = func(argv ...string) (string, error) {
+				if slices.Contains(argv, "--property=After=rdma-load-modules@rdma.service") {
+					for _, module := range rdmaModules() {
+						m.Write("/sys/module/"+module+"/uevent", "")
+					}
+				} else if slices.Contains(argv, "list-jobs") && m.root.Exists("/dev/infiniband") && !m.loaded("rdma_ucm") {
+					return "201 rdma-hw.target start waiting\n202 rdma-load-modules@rdma.service start running", nil
+				}
+				return "mlx5_core", nil
+			}
+		}, "", ""},
 		{"udev may load no module", func(m *machine) {
 			m.Remove("/sys/module/mlx5_core")
 			m.Write("/etc/systemd/system/systemd-udevd.service.d/caps.conf", "[Service]\nCapabilityBoundingSet=~CAP_SYS_MODULE\n")
