@@ -3,7 +3,6 @@ package validate
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -14,10 +13,9 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
 	"github.com/hpcimage/packer-plugin-hpc/internal/progress"
-	"github.com/hpcimage/packer-plugin-hpc/internal/remote"
 )
 
-// probe is the gate's own hpcprobe and its inputs, on a machine. The image's copies are on trial, so they are not used.
+// probe is the gate's own hpcprobe and its inputs, on a machine. The image's own copies are on trial.
 type probe struct {
 	*login
 	dir string
@@ -70,27 +68,6 @@ func (x examination) runProbes(ctx context.Context, logins []*login) Evidence {
 	return all
 }
 
-func (x examination) send(ctx context.Context, p probe, token []byte) error {
-	if _, err := p.Output(ctx, p.asRoot("install", "-d", "-m", "755", "-o", p.machine.User, p.dir)...); err != nil {
-		return err
-	}
-	files := []remote.File{{Path: p.path(probeFile), Data: x.job.Probe, Mode: 0o755}}
-	if c := x.job.Candidate; c != nil {
-		files = append(files, remote.File{Path: p.path(manifestFile), Data: c.ManifestFile(), Mode: 0o644})
-	}
-	if x.site.Devices != nil {
-		profile, err := json.Marshal(x.site.Devices)
-		if err != nil {
-			return err
-		}
-		files = append(files, remote.File{Path: p.path(profileFile), Data: profile, Mode: 0o644})
-	}
-	if len(x.Machines) > 1 {
-		files = append(files, remote.File{Path: p.path(tokenFile), Data: token, Mode: 0o600})
-	}
-	return p.Send(ctx, files...)
-}
-
 func (x examination) remove(ctx context.Context, p probe) {
 	ctx, cancel := Afterwards(ctx)
 	defer cancel()
@@ -114,7 +91,7 @@ func (x examination) check(ctx context.Context, p probe, flags ...string) Eviden
 		flags = append(flags, "--manifest", p.path(manifestFile))
 	}
 	if x.Inspected {
-		flags = append(flags, "--inspected")
+		flags = append(flags, "--inspected", fmt.Sprint("--same-probe=", x.job.imageHasProbe()))
 	}
 	if x.SoftRoCE || x.site.Name == Emulated || !x.hasRDMADevice(ctx, p.login) {
 		flags = append(flags, "--soft-roce")

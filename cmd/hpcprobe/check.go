@@ -60,7 +60,8 @@ func checkCommand() *cobra.Command {
 	f.StringVar(&c.probe.Peer, "peer", "", "also move bytes to the node at `HOST[:PORT]`, which runs hpcprobe serve")
 	f.StringVar(&c.tokenFile, "token-file", "", "read the secret shared with the peer from `FILE`, not from "+transfer.TokenVariable)
 	f.StringVar(&c.check.Gate, "gate", "", "the gate's folder")
-	f.Lookup("gate").Hidden = true
+	f.BoolVar(&c.check.SameProbe, "same-probe", false, "this program made the inspection")
+	f.Lookup("gate").Hidden, f.Lookup("same-probe").Hidden = true, true
 	for _, live := range []string{
 		"pid", "load-modules", "soft-roce", "inspected", "validated", "no-transfers", "boot-timeout", "profile", "all-pairs", "use-busy-gpus", "floor-gbps", "user",
 		"deadline", "fabric-manager-wait", "peer", "token-file",

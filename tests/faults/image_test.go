@@ -125,7 +125,8 @@ func (s spoiled) write(t *testing.T, c candidate.Candidate) candidate.Candidate 
 			return nil
 		}
 		if absent == nil && !entry.IsDir() {
-			fmt.Fprintf(&script, "rm %q\n", path)
+			// The kernel would date the folder's change, and debugfs does not.
+			fmt.Fprintf(&script, "rm %q\nset_inode_field %q ctime now\n", path, filepath.Dir(path))
 		}
 		switch target, _ := os.Readlink(file); {
 		case entry.IsDir() && absent != nil:

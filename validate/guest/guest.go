@@ -121,10 +121,8 @@ func (t Target) decide(job *validate.Job) (plan, error) {
 	}
 	p.spec.SecureBoot = t.SecureBoot || p.spec.OwnerKeys != nil
 	p.setup.SecureBoot = p.spec.SecureBoot
-	// Only a builder can run the stack's own checks in a tree.
-	left := slices.ContainsFunc(job.Inspection, func(c report.Check) bool {
-		return c.Name() == report.CommandsOf(report.Inspected) && c.Status == report.Skip
-	})
+	// What the inspection could not tell is left to the boot. Only a builder can run the stack's own checks in a tree.
+	left := slices.ContainsFunc(job.Inspection, func(c report.Check) bool { return c.Status == report.Skip })
 	p.setup.Inspected = !left && slices.ContainsFunc(job.Inspection, func(c report.Check) bool { return c.ID == report.CheckFiles && c.Status == report.Pass })
 	var err error
 	p.spec.UserData, err = validate.ReadUserData(job.UserData)

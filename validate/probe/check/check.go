@@ -32,6 +32,8 @@ type Options struct {
 	// Inspected says that the sealed tree of this very disk has passed inspection, so that large files
 	// that nothing has touched since need not be read again.
 	Inspected bool
+	// SameProbe says that this very program made that inspection, so that it need not be repeated for untouched software.
+	SameProbe bool
 	// Validated says that the node is in service. The stack's own checks are then left out, and so is what has no bearing on jobs.
 	Validated bool
 	// Gate is the gate's folder, with this program and the reports of the jobs that its logins have started.
@@ -98,15 +100,26 @@ func run(ctx context.Context, root rootfs.Root, access access, o Options) (repor
 // inspect runs the checks that read only files.
 func (s *system) inspect() []report.Check {
 	return barring(report.Inspected, s.withoutEchoes(sideBySide(
-		s.checkManifest, s.checkFiles, s.checkLibraries, s.checkModules, s.checkModuleOptions, s.checkBlacklist,
-		s.checkServices, s.checkDisabledServices, s.checkMemlock, s.checkRDMANames, s.checkInitramfsModules,
-		s.checkPackages, s.checkPackagedFiles, s.checkEnvironment, s.checkBootLoader,
-		s.checkBootFiles, s.checkKernelUpdates, s.checkAutoload, s.checkPeerPath, s.checkVerbsProvider, s.checkVerbsKernel,
-		s.checkDriverLibraries, s.checkDriverFlavor, s.checkCUDAVersion, s.checkFabricManagerVersion, s.checkLimits,
-		s.checkUCXVersion, s.checkNCCLConf, s.checkROCmPath, s.checkIBGDAOptions,
+		s.checkManifest, s.checkFiles, s.inspectSoftware, s.checkBlacklist,
+		s.checkServices, s.checkDisabledServices, s.checkMemlock, s.checkRDMANames,
+		s.checkPackages, s.checkEnvironment, s.checkBootLoader,
+		s.checkKernelUpdates, s.checkAutoload, s.checkPeerPath, s.checkVerbsProvider, s.checkVerbsKernel,
+		s.checkDriverLibraries, s.checkDriverFlavor, s.checkCUDAVersion, s.checkFabricManagerVersion,
+		s.checkNCCLConf, s.checkROCmPath, s.checkIBGDAOptions,
 		s.checkPreload, s.checkDKMS, s.checkBinding, s.checkFirmwareOption,
 		s.checkHolds, s.checkKernelHooks, s.buildFilesCheck,
 	)))
+}
+
+// inspectSoftware runs the checks that unpack and link. What they read has to be among softwareInputs.
+func (s *system) inspectSoftware() []report.Check {
+	if s.softwareUntouched() {
+		return nil
+	}
+	return sideBySide(
+		s.checkLibraries, s.checkModules, s.checkModuleOptions, s.checkInitramfsModules, s.checkPackagedFiles, s.checkBootFiles,
+		s.checkLimits, s.checkUCXVersion,
+	)
 }
 
 // exercise runs the checks of a live node. Each step relies on the state that the one before it leaves.
@@ -186,6 +199,9 @@ func (s *system) requirements() []report.Requirement {
 	for i, req := range all {
 		if req.ID == report.CheckSealed && s.access != atRest {
 			all[i].NotApplicable = "a system that has booted has keys and an identity of its own"
+		}
+		if slices.Contains(softwareChecks, req.ID) && s.softwareUntouched() {
+			all[i].NotApplicable = softwareAsInspected
 		}
 		if why := s.leavesCommands(req.Level); why != "" && req.ID == report.CommandsOf(req.Level) {
 			all[i].NotApplicable = why

@@ -27,21 +27,6 @@ func (s *system) checkFiles() []report.Check {
 	return orPass(findings, report.CheckFiles, "%d promised files are there and whole%s", len(s.expect.Files), note)
 }
 
-// asInspected spares an emulated guest hundreds of megabytes of hashing. It holds for a large file that has changed
-// neither since the manifest, which the build writes last, nor since the machine started.
-func (s *system) asInspected(name string) bool {
-	if !s.options.Inspected || s.access != live {
-		return false
-	}
-	if info, err := s.root.Stat(name); err != nil || info.Size() < 1<<20 {
-		return false
-	}
-	booted, known := s.bootTime()
-	file, fileErr := s.root.ChangeTime(name)
-	sealed, sealedErr := s.root.ChangeTime(manifest.Path)
-	return known && fileErr == nil && sealedErr == nil && !file.After(sealed) && file.Before(booted)
-}
-
 func (s *system) checkFile(want manifest.File) []report.Check {
 	id := report.CheckFiles + want.Path
 	info, err := s.root.Stat(want.Path)

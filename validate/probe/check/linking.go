@@ -16,10 +16,14 @@ import (
 // peerAPI is what a working nvidia_peermem imports and a stub does not.
 const peerAPI = "ib_register_peer_memory_client"
 
+func (s *system) symversFiles() []string {
+	dir := s.modulesDir(s.kernel)
+	return []string{dir + "/build/Module.symvers", dir + "/symvers.xz", dir + "/symvers.gz", "/boot/symvers-" + s.kernel + ".gz"}
+}
+
 // readSymvers reads the list of what the kernel's own build exports. It is empty where none is installed.
 func (s *system) readSymvers() kmod.Symvers {
-	dir := s.modulesDir(s.kernel)
-	for _, file := range []string{dir + "/build/Module.symvers", dir + "/symvers.xz", dir + "/symvers.gz", "/boot/symvers-" + s.kernel + ".gz"} {
+	for _, file := range s.symversFiles() {
 		if data, err := s.root.ReadFile(file); err == nil {
 			if data, err = unpack.Bytes(data); err == nil {
 				return kmod.ParseSymvers(string(data))

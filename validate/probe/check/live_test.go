@@ -184,24 +184,6 @@ func TestALiveCheckOnlyLooks(t *testing.T) {
 	}
 }
 
-func TestInspectedSparesOnlyWhatIsUntouched(t *testing.T) {
-	const large = "/opt/large"
-	play(t, func(t testing.TB) *image {
-		// The digest is wrong, which shows whether the file was read.
-		i := newGate(t)
-		i.Write(large, strings.Repeat("x", 4<<20))
-		i.manifest.Expect.Files = []manifest.File{{Path: large, Size: 4 << 20, SHA256: "other"}}
-		i.promise()
-		i.options.Inspected = true
-		return i
-	}, []scenario{
-		{"untouched", all(), ""},
-		{"not inspected", func(i *image) { i.options.Inspected = false }, "file-changed"},
-		{"written since the boot", write("/proc/stat", "cpu 0\nbtime 1\n"), "file-changed"},
-		{"written since the manifest", func(i *image) { time.Sleep(20 * time.Millisecond); i.Write(large, i.Read(large)) }, "file-changed"},
-	})
-}
-
 func TestAModuleThatNobodyTriedIsNoPass(t *testing.T) {
 	if r := newGuest(t).check(); r.Verdict != report.Incomplete || finding(t, r, "drivers/nvidia").Status != report.Skip {
 		t.Error(r.Listing())

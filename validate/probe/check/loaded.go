@@ -62,8 +62,12 @@ func (s *system) earlyHolds(want manifest.ModuleOption) bool {
 func (s *system) checkLoadedVersions() []report.Check {
 	var findings []report.Check
 	for _, want := range s.expect.Modules {
-		got, m := s.root.Value("/sys/module/"+want.Name+"/version"), s.installed(want.Name)
-		if got == "" || m == nil || got == m.Version {
+		got := s.root.Value("/sys/module/" + want.Name + "/version")
+		if got == "" || got == want.Version && s.softwareUntouched() {
+			continue
+		}
+		m := s.installed(want.Name)
+		if m == nil || got == m.Version {
 			continue
 		}
 		why := cause.ModuleDiffers

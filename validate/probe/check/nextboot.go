@@ -111,7 +111,10 @@ func (s *system) keptOutBy(id, args string) report.Check {
 				return cause.ModuleBlocked.Fail(id, "the next kernel would not load %s: %s", name, args)
 			}
 		}
-		if m := s.installed(want.Name); m != nil && !m.Signed && onlySigned.MatchString(args) {
+		if !onlySigned.MatchString(args) {
+			continue
+		}
+		if m := s.installed(want.Name); m != nil && !m.Signed {
 			return cause.SecureBootRejectsModule.Fail(id, "the next kernel would take only signed modules, and %s is not signed: %s", want.Name, args)
 		}
 	}

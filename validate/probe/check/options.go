@@ -140,6 +140,9 @@ func (s *system) checkBlacklist() []report.Check {
 		if s.loaded(name) {
 			return failIf(matters, why.Fail(id, "%s is blacklisted and is loaded all the same", name))
 		}
+		if s.softwareUntouched() {
+			return pass(id, "blacklisted and not loaded, and the initramfs is the one that was inspected")
+		}
 		earlyConfig, held, err := s.early()
 		if err != nil {
 			return unknown(id, err)

@@ -61,6 +61,8 @@ type system struct {
 	packages  func() packages
 	bootMenu  func() bootMenu
 
+	softwareUntouched func() bool
+
 	mu      sync.Mutex
 	modules map[string]func() (*kmod.Module, error)
 	// subjects are files, by the ID of a finding that is about them.
@@ -78,7 +80,7 @@ func newSystem(ctx context.Context, root rootfs.Root, access access, o Options) 
 	s.functions = sync.OnceValues(func() ([]pci.Function, error) { return pci.List(root) })
 	s.packages = sync.OnceValue(func() packages { return s.readPackages(ctx) })
 	s.blame, s.buildFilesCheck = blame.New(root), func() []report.Check { return s.checkBuildFiles(ctx) }
-	s.bootMenu = sync.OnceValue(s.readBootMenu)
+	s.bootMenu, s.softwareUntouched = sync.OnceValue(s.readBootMenu), sync.OnceValue(s.findSoftwareUntouched)
 
 	s.subject.Target, s.verbsFiles = o.Root, root.Glob("/dev/infiniband/uverbs*")
 	if access == live {

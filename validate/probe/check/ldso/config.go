@@ -25,8 +25,13 @@ func uncommented(text string) (lines []string) {
 func AfterLdconfig(root rootfs.Root) *Loader {
 	return &Loader{
 		root: root, objects: map[string]func() (*object, error){},
-		configured: append(configuredDirs(root, "/etc/ld.so.conf", map[string]bool{}), SystemDirs()...),
+		configured: Folders(root),
 	}
+}
+
+// Folders are those in which ldconfig looks for libraries.
+func Folders(root rootfs.Root) []string {
+	return append(configuredDirs(root, "/etc/ld.so.conf", map[string]bool{}), SystemDirs()...)
 }
 
 func configuredDirs(root rootfs.Root, file string, seen map[string]bool) (dirs []string) {
