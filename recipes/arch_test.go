@@ -36,6 +36,19 @@ func TestNoPlanForArmNamesX86(t *testing.T) {
 	}
 }
 
+func TestATopologyNamesTheStacksArchitecture(t *testing.T) {
+	for name, want := range map[string]string{"amd64": "x86_64", "arm64": "arm64"} {
+		plan := files{
+			"stack.hcl": debian + "arch = \"" + name + "\"\nrecipes = [\"site\"]\nuse \"vm-sizes\" {}\n",
+			"site/lab.hcl": lines(`size "lab" { match = ["lab"], gpu = "h100", gpus = 1, topology = "lab" }
+				topology "lab" { cpu_vendor = "site", cpu_family = 0, cpu_model = 0, cores = 4, link_speed = "8 GT/s", numa { gpus = ["0009:01:00.0"] } }`),
+		}.plan(t)
+		if text, err := json.Marshal(plan); err != nil || !strings.Contains(string(text), `arch=\"`+want+`\" vendor=\"site`) {
+			t.Errorf("the plan for %s has no topology for %s: %v", name, want, err)
+		}
+	}
+}
+
 func TestArchTakesUnamesWordToo(t *testing.T) {
 	for word, want := range map[string]string{"aarch64": "arm64", "ARM64": "arm64", "x86_64": "amd64"} {
 		equal(t, files{"stack.hcl": debian + `arch = "` + word + `"`}.plan(t).Arch, want)

@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/internal/arch"
 )
 
 // size is a VM size, or a model of server, as the catalog describes it.
@@ -33,7 +34,9 @@ type size struct {
 // knownSize is a size joined with its topology: for the manifest, and as recipes see it.
 type knownSize struct {
 	manifest.Size
-	value cty.Value
+	// attributes are what a recipe sees of it, apart from the topology's file, which depends on the architecture.
+	attributes map[string]cty.Value
+	topology   topology
 }
 
 func readSize(block *hcl.Block, p *problems) size {
@@ -95,11 +98,11 @@ func (s size) join(t topology) knownSize {
 	for _, name := range slices.Sorted(maps.Keys(s.NCCL)) {
 		fmt.Fprintf(&settings, "%s=%s\n", name, s.NCCL[name])
 	}
-	return knownSize{manifest.Size{Name: s.name, Match: s.Match, GPU: s.GPU, Profile: profile}, cty.ObjectVal(map[string]cty.Value{
+	return knownSize{manifest.Size{Name: s.name, Match: s.Match, GPU: s.GPU, Profile: profile}, map[string]cty.Value{
 		"name": cty.StringVal(s.name), "index": cty.StringVal(index.String()),
 		"profile": cty.StringVal(string(encoded) + "\n"), "nccl": cty.StringVal(settings.String()),
-		"topology": cty.StringVal(s.Topology), "topology_xml": cty.StringVal(t.xml),
-	})}
+		"topology": cty.StringVal(s.Topology),
+	}, t}
 }
 
 // chooseSizes keeps the sizes that the image can serve.
@@ -107,7 +110,9 @@ func (p *planner) chooseSizes() {
 	var values []cty.Value
 	for _, s := range p.stack.sizes {
 		if s.GPU == "" || len(p.plan.GPUs) == 0 && p.stack.catalog.gpus[s.GPU].fits(p.plan.Arch) || manifest.Serves(p.plan.GPUs, s.GPU) {
-			p.plan.Expect.Sizes, values = append(p.plan.Expect.Sizes, s.Size), append(values, s.value)
+			attributes := maps.Clone(s.attributes)
+			attributes["topology_xml"] = cty.StringVal(s.topology.xmlFor(arch.Of(p.plan.Arch)))
+			p.plan.Expect.Sizes, values = append(p.plan.Expect.Sizes, s.Size), append(values, cty.ObjectVal(attributes))
 		}
 	}
 	p.scope.Variables["sizes"] = cty.TupleVal(values)

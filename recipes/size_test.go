@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/internal/arch"
 )
 
 func shippedSizes() (sizes []manifest.Size) {
@@ -46,7 +47,7 @@ func TestTopologyFile(t *testing.T) {
 	c, _ := shippedCatalog()
 	ndv4 := c.topologies["ndv4"]
 	ndv4.CPUVendor = `"<&>`
-	if err := xml.Unmarshal([]byte(ndv4.encode()), &system); err != nil {
+	if err := xml.Unmarshal([]byte(ndv4.encode(arch.Default)), &system); err != nil {
 		t.Fatal(err)
 	}
 	node := system.CPUs[2]

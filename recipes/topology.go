@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2/gohcl"
 
 	"github.com/hpcimage/packer-plugin-hpc/evidence/manifest"
+	"github.com/hpcimage/packer-plugin-hpc/internal/arch"
 )
 
 const maxCores = 4096
@@ -54,7 +55,7 @@ func readTopology(block *hcl.Block, dir folder, p *problems) (t topology) {
 		}
 	}
 	if len(p.found) == before {
-		t.xml = t.encode()
+		t.xml = t.encode(arch.Default)
 	}
 	return t
 }
@@ -91,8 +92,16 @@ func (t topology) pairs() (pairs []manifest.Pair) {
 	return pairs
 }
 
+// xmlFor gives a vendor's file as it is.
+func (t topology) xmlFor(a arch.Arch) string {
+	if t.Cores == 0 || a == arch.Default {
+		return t.xml
+	}
+	return t.encode(a)
+}
+
 // encode writes the file that NCCL_TOPO_FILE names.
-func (t topology) encode() string {
+func (t topology) encode(a arch.Arch) string {
 	var b strings.Builder
 	pci := func(indent, address, class, end string) {
 		fmt.Fprintf(&b, `%s<pci busid="%s" class="%s" link_speed="%s" link_width="16"%s`+"\n", indent, address, class, escaped(t.LinkSpeed), end)
@@ -108,8 +117,8 @@ func (t topology) encode() string {
 	b.WriteString("<system version=\"1\">\n")
 	switches := 0
 	for i, node := range t.Nodes {
-		fmt.Fprintf(&b, `  <cpu numaid="%d" affinity="%s" arch="x86_64" vendor="%s" familyid="%d" modelid="%d">`+"\n",
-			i, t.affinity(i), escaped(t.CPUVendor), t.CPUFamily, t.CPUModel)
+		fmt.Fprintf(&b, `  <cpu numaid="%d" affinity="%s" arch="%s" vendor="%s" familyid="%d" modelid="%d">`+"\n",
+			i, t.affinity(i), a.NCCL, escaped(t.CPUVendor), t.CPUFamily, t.CPUModel)
 		if t.GPUsPerSwitch == 0 {
 			devices("    ", node)
 		}

@@ -29,6 +29,8 @@ type Arch struct {
 	ELF   elf.Machine
 	// RootPartition is the root's type in the Discoverable Partitions Specification.
 	RootPartition string
+	// NCCL is its name in a topology file.
+	NCCL string
 	// Emulator is QEMU's program, and EmulatorPackage the Debian package that has it.
 	Emulator, EmulatorPackage string
 	// EmulatedCPU is the model that runs every supported OS soonest.
@@ -38,7 +40,7 @@ type Arch struct {
 // The architectures that images can be built for.
 var (
 	AMD64 = Arch{
-		Name: "amd64", RPM: "x86_64", Conda: "linux-64", NVIDIA: "x86_64", Triplet: "x86_64-linux-gnu", EFI: "x64", GRUB: "x86_64",
+		Name: "amd64", RPM: "x86_64", Conda: "linux-64", NVIDIA: "x86_64", NCCL: "x86_64", Triplet: "x86_64-linux-gnu", EFI: "x64", GRUB: "x86_64",
 		Console: "ttyS0", Azure: "x64", ELF: elf.EM_X86_64, RootPartition: "4F68BCE3-E8CD-4DB1-96E7-FBCAF984B709",
 		Emulator: "qemu-system-x86_64", EmulatorPackage: "qemu-system-x86",
 		// This is x86-64-v2, the least that EL 9 runs on. As an AMD model it spares the guest page-table isolation,
@@ -46,7 +48,7 @@ var (
 		EmulatedCPU: "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand",
 	}
 	ARM64 = Arch{
-		Name: "arm64", RPM: "aarch64", Conda: "linux-aarch64", NVIDIA: "sbsa", Triplet: "aarch64-linux-gnu", EFI: "aa64", GRUB: "arm64",
+		Name: "arm64", RPM: "aarch64", Conda: "linux-aarch64", NVIDIA: "sbsa", NCCL: "arm64", Triplet: "aarch64-linux-gnu", EFI: "aa64", GRUB: "arm64",
 		Console: "ttyAMA0", Azure: "Arm64", ELF: elf.EM_AARCH64, RootPartition: "B921B045-1DF0-41C3-AF44-4C6F280D3FAE",
 		Emulator: "qemu-system-aarch64", EmulatorPackage: "qemu-system-arm",
 		// It has all three page sizes, and neither pointer authentication nor SVE, which are very slow in an emulator.
