@@ -19,7 +19,6 @@ rule "kernel-cache-failed" {
     "Internal error while accessing SQLite database",
     "sqlite_db.cpp: * {Cannot open database file|readonly database|database is locked}",
     "{Permission denied|Read-only file system|Stale file handle} * {.cache/vllm|.cache/sglang|deep_gemm|.aiter|.cupy}",
-    "Device or resource busy * .triton/cache",
     "Cubin file saved by TritonBundler not found",
   ]
   means    = "A library could not use the folder in which it keeps its compiled kernels."

@@ -31,7 +31,6 @@ rule "python-parts-differ" {
     "Error: module '{xformers|transformer_engine|flash_attn|sgl_kernel|aiter|amdsmi|nixl|cudnn|tvm_ffi} * has no attribute",
     "partially initialized module '{torch|triton} * has no attribute",
     "RuntimeError: {_C|_moe_C|_vllm|sgl_kernel|flash_attn}:: * expected at most",
-    "{_flash_attn_|flash_attn_varlen_func} * got an unexpected keyword argument",
     "{fwd|bwd}(): incompatible function arguments",
     "{Only a single TORCH_LIBRARY can be used|Error: Numpy is not available|ValueError: numpy.dtype size changed}",
     "{CompiledKernel|KernelMetadata}' {object |}has no attribute",
@@ -86,8 +85,7 @@ rule "number-format-unsupported" {
   match = [
     "{fp8e4nv|fp8e4b8} not supported in this architecture",
     "{fp8e4nv data type is not supported on CUDA arch|f8e4m3nv is only supported on compute capability|or higher required for FP8 execution}",
-    "{Bfloat16|FP8 quantized models|_scaled_mm} is only supported on {GPUs|CUDA devices} with compute capability",
-    "quantization is not supported on gfx",
+    "{Bfloat16|_scaled_mm} is only supported on {GPUs|CUDA devices} with compute capability",
   ]
   means    = "The job asks for a number format that this GPU does not have."
   possible = ["gpu-lacks-feature", "library-lacks-gpu-code", "library-version-wrong"]
@@ -108,7 +106,7 @@ rule "generation-required" {
 }
 
 rule "cutlass-failed" {
-  match       = ["{cutlass error|RuntimeError}: Error Internal", "Invalid status * cutlass_gemm_caller"]
+  match       = ["cutlass error: Error Internal", "Invalid status * cutlass_gemm_caller"]
   last_resort = true
   means       = "A CUTLASS kernel did not start, as when it was built for a neighbouring architecture."
   possible    = ["library-lacks-gpu-code", "known-bug", "cuda-newer-than-driver"]

@@ -41,7 +41,6 @@ rule "compiler-unsuited" {
     "Compiler nvcc cannot compile programs",
     "identifier \"{__float128|__builtin_ia32_|__nv_fp|__nv_bfloat} * undefined",
     "attribute \"__malloc__\" does not take arguments",
-    "is not a function or static data member * constexpr bool __is",
   ]
   means    = "The parts of the toolchain are from releases that do not fit."
   possible = ["cuda-toolchain-wrong", "library-version-wrong", "library-lacks-gpu-code", "cuda-newer-than-driver"]
