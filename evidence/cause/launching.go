@@ -38,4 +38,24 @@ var (
 		"NCCL loads a network or tuner plugin that is meant for another machine or NCCL, or lacks the plugin's settings.",
 		"source the plugin's settings and use the NCCL that it comes with, or set NCCL_NET_PLUGIN=none and NCCL_TUNER_PLUGIN=none").
 		toldBy(`ldconfig -p | grep -E 'libnccl-(net|tuner)'; echo "$LD_LIBRARY_PATH" # if the job runs without the plugins: this cause`)
+	FolderNotShared = libraries.ofHost("folder-not-shared", "log",
+		"A node lacks the job's working folder or program, because a shared file system is not mounted there.",
+		"mount it at the same path on every node, before the scheduler starts").
+		toldBy(`ssh PEER findmnt -T "$PWD" # no such folder, or another source than here: this cause`)
+	FileLocksUnsupported = libraries.ofHost("file-locks-unsupported", "log",
+		"The shared file system is mounted without the locks that MPI-IO and HDF5 take.",
+		"mount Lustre with flock, or NFS with its lock service running").
+		toldBy("flock ./lock-test true; findmnt -T . # run it in the job's folder; an error: this cause")
+	CPUTopologyWrong = libraries.ofHost("cpu-topology-wrong", "log",
+		"The firmware, the hypervisor or the kernel describes the CPUs and their caches in a way that contradicts itself.",
+		"update the BIOS or the kernel, or set HWLOC_COMPONENTS=x86").
+		toldBy("lstopo-no-graphics >/dev/null # a warning: this cause")
+	PortsExhausted = libraries.ofHost("ports-exhausted", "log",
+		"The node has no local TCP port left, because connections are opened faster than closed ones expire.",
+		"reuse connections, widen net.ipv4.ip_local_port_range, and set net.ipv4.tcp_tw_reuse=1").
+		toldBy("ss -s; sysctl net.ipv4.ip_local_port_range # about as many in timewait as the range has: this cause")
+	StackLimitUnsafe = libraries.ofImage("stack-limit-unsafe", "log",
+		"The job's stack limit is unlimited or small, so NCCL's threads get too little stack to search a large topology.",
+		"run the job with `ulimit -s 8192`, or use a later NCCL").
+		toldBy("ulimit -s # run it inside the job; unlimited gives each thread only 2 MiB")
 )

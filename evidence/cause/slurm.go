@@ -34,4 +34,12 @@ var (
 		"The nodes' clocks are so far apart that their credentials are refused.",
 		"run chrony or another time service on every node").
 		toldBy("date +%s; ssh PEER date +%s; timedatectl show -p NTPSynchronized # minutes apart: this cause")
+	SlurmStateStale = libraries.ofImage("slurm-state-stale", "log",
+		"The controller's saved state is another cluster's or an unsupported release's, or is cut short.",
+		"keep StateSaveLocation out of the image, and upgrade through supported releases; to start afresh, move that folder aside and lose its jobs").
+		toldBy(`sudo timeout 5 slurmctld -D -v; grep -iE "^(ClusterName|StateSaveLocation)" /etc/slurm/slurm.conf # compare the clustername file there`)
+	SlurmDatabaseUnusable = libraries.ofHost("slurm-database-unusable", "log",
+		"slurmdbd cannot use its database: the server is down, refuses its login, or has a schema that it cannot convert.",
+		"start MariaDB or MySQL first, and grant the StorageUser of slurmdbd.conf all rights on StorageLoc").
+		toldBy("sudo timeout 5 slurmdbd -D -v; systemctl status mariadb mysql")
 )

@@ -51,6 +51,9 @@ type rule struct {
 	LastResort bool `hcl:"last_resort,optional"`
 	// Family is a last resort for any call with one errno. It gives way to every rule that knows the very line.
 	Family bool `hcl:"family,optional"`
+	// FirstError names layers, for a family that knows only which part of a library spoke. It counts where one of them
+	// raised the first error, and no other rule knows more.
+	FirstError []string `hcl:"first_error,optional"`
 	// Relays is for a wrapper's message about the failure of a call below it, whose own message says more.
 	Relays bool `hcl:"relays,optional"`
 	// Alone is for an error that mostly follows from another, so it counts only in a log that has no other.
@@ -157,9 +160,6 @@ func (b *book) link() error {
 			watch("rule "+r.Name, r.Match, ofHarmless, 0)
 		}
 	}
-	for _, r := range written {
-		problems = append(problems, b.check(r)...)
-	}
 	for i, l := range b.Layers {
 		b.layers[l.Name] = i
 		watch("layer "+l.Name, l.Match, ofLayer, i)
@@ -168,6 +168,9 @@ func (b *book) link() error {
 		if l.Line != "" {
 			b.Layers[i].line = compile("layer "+l.Name, l.Line)
 		}
+	}
+	for _, r := range written {
+		problems = append(problems, b.check(r)...)
 	}
 	for i, v := range b.Versions {
 		watch("version "+v.Of, v.Match, ofVersion, i)
@@ -190,6 +193,11 @@ func (b *book) check(r rule) (problems []error) {
 	for _, name := range slices.Concat(r.With, r.Unless) {
 		if i, ok := b.rules[name]; !ok || len(b.Rules[i].Match) == 0 {
 			problems = append(problems, fmt.Errorf("rule %s refers to %s, which is no rule with match", r.Name, name))
+		}
+	}
+	for _, name := range r.FirstError {
+		if _, ok := b.layers[name]; !ok {
+			problems = append(problems, fmt.Errorf("rule %s names the unknown layer %s", r.Name, name))
 		}
 	}
 	for _, name := range r.Bugs {

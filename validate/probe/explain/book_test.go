@@ -135,6 +135,7 @@ func TestMistakesInRules(t *testing.T) {
 		"layer \"a\" {\nguesses = [\"x\"]\nnext = \"b\"\n}": "layer a names the unknown cause x",
 		`rule "a" { favours = ["y"] }`:                      "unknown cause y",
 		`rule "a" { bugs = ["x"] }`:                         "unknown bug x",
+		`rule "a" { first_error = ["x"] }`:                  "unknown layer x",
 		`rule "a" { matches = [] }`:                         "Unsupported argument",
 		"rule \"a\" {}\nrule \"a\" { with = [\"a\"] }\n":    "defined twice",
 	} {

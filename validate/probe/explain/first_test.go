@@ -93,6 +93,29 @@ func TestAnUnknownErrorGetsGuesses(t *testing.T) {
 	}
 }
 
+func TestAnUnknownErrorIsPlacedByItsSourceFile(t *testing.T) {
+	const inSocket = "node02:4100:4121 [3] misc/socket.cc:10 NCCL WARN A message of the future\n"
+	for name, c := range map[string]struct {
+		log  string
+		want bool
+	}{
+		"alone":                  {inSocket, true},
+		"before its wrapper":     {inSocket + wrapper, true},
+		"wrapped":                {strings.Replace(inSocket, " NCCL", "\nNCCL", 1), true},
+		"only in a trace":        {"NCCL INFO misc/socket.cc:49 -> 3\n" + unknown, false},
+		"outlived":               {inSocket + strings.Repeat("step 1 | loss 2.4\n", lastLines), false},
+		"in a test that passed":  {inSocket + "# Out of bounds values : 0 OK", false},
+		"after the program's":    {"KeyError: 'label'\n" + inSocket, false},
+		"with a note":            {inSocket + "CUDA out of memory", false},
+		"with a vague rule":      {inSocket + "Host key verification failed", false},
+		"a message that follows": {"misc/socket.cc:50 NCCL WARN socketProgress: Connection closed by remote peer", false},
+	} {
+		if got := diagnose(t, c.log).cites("nccl-in-sockets"); got != c.want {
+			t.Errorf("%s: cited is %v", name, got)
+		}
+	}
+}
+
 func TestAGuessDoesNotPassForAFinding(t *testing.T) {
 	d := diagnose(t, unknown)
 	var out strings.Builder

@@ -81,7 +81,8 @@ func (r *reading) fire(setup facts.Setup) (firings []firing) {
 		// The compiler's own error says more than the guess of a rule about the build.
 		superseded := r.build != nil && slices.Contains(rule.With, buildRule)
 		follows := rule.Alone && r.first() != r.follower
-		if slices.ContainsFunc(needs, absent) || slices.ContainsFunc(rule.Unless, r.present) || superseded || follows {
+		elsewhere := rule.isPart() && !slices.Contains(rule.FirstError, r.failedLayer())
+		if slices.ContainsFunc(needs, absent) || slices.ContainsFunc(rule.Unless, r.present) || superseded || follows || elsewhere {
 			continue
 		}
 		first := r.seen[r.rules[needs[0]]]
@@ -102,13 +103,22 @@ func (r *reading) fire(setup facts.Setup) (firings []firing) {
 
 const passedRule = "job-passed"
 
-// guess gives the usual causes in an error's layer, unless the job seems to have outlived the error.
-func (r *reading) guess(d Diagnosis, ruledOut bool) (guesses []Guess) {
-	e := d.FirstError
+// failedLayer names the layer of the first error, unless that follows from another or the job seems to have outlived it.
+func (r *reading) failedLayer() string {
+	e := r.first()
 	if e == nil || e.Follows || !r.followed && r.lastLine-e.Line >= lastLines || r.present(passedRule) {
+		return ""
+	}
+	return e.Layer
+}
+
+// guess gives the usual causes in the layer that failed.
+func (r *reading) guess(d Diagnosis, ruledOut bool) (guesses []Guess) {
+	layer, failed := r.layers[r.failedLayer()]
+	if !failed {
 		return nil
 	}
-	for _, name := range r.Layers[r.layers[e.Layer]].Guesses {
+	for _, name := range r.Layers[layer].Guesses {
 		found := slices.ContainsFunc(d.Findings, func(f Finding) bool { return f.Cause == name })
 		if c, _ := cause.Named(name); !found && (!ruledOut || name != cause.KnownBug.Slug) {
 			guesses = append(guesses, Guess{name, c.Next})

@@ -27,7 +27,10 @@ func leanings(firings []firing) map[string]float64 {
 }
 
 // vague reports whether a rule counts only where no other accounts for the failure.
-func (r rule) vague() bool { return r.LastResort || r.Family }
+func (r rule) vague() bool { return r.LastResort || r.Family || r.isPart() }
+
+// isPart reports whether a rule knows only the part of a library that an error is from.
+func (r rule) isPart() bool { return len(r.FirstError) > 0 }
 
 func dropVague(firings []firing) []firing {
 	all := slices.Clone(firings)
@@ -37,6 +40,10 @@ func dropVague(firings []firing) []firing {
 func (f firing) givesWayTo(other firing) bool {
 	sameLine := slices.Contains(other.lines, f.evidence.Line)
 	switch {
+	case other.isPart():
+		return false
+	case f.isPart():
+		return other.Means != "" && (sameLine || !other.Aside) && !other.Relays
 	case f.Family && sameLine:
 		return !other.Family && other.Means != ""
 	case other.Explains:

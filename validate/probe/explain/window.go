@@ -79,7 +79,11 @@ func (w *window) oneMessage(from, to int) bool {
 		return true
 	}
 	rest := w.text[w.rows[next].at:to]
-	if slices.ContainsFunc(levels, func(level []byte) bool { return bytes.Contains(rest, level) }) {
+	// A level that ends the match is the message's own, if its first row has none.
+	if !hasLevel(w.text[w.rows[next-1].at:w.rows[next].at]) {
+		rest = rest[:len(rest)-1]
+	}
+	if hasLevel(rest) {
 		return false
 	}
 	for _, r := range w.rows[next : w.rowOf(to-1)+1] {
@@ -88,6 +92,10 @@ func (w *window) oneMessage(from, to int) bool {
 		}
 	}
 	return true
+}
+
+func hasLevel(text []byte) bool {
+	return slices.ContainsFunc(levels, func(level []byte) bool { return bytes.Contains(text, level) })
 }
 
 // spaced makes folded text readable, with a space before each number.

@@ -41,6 +41,7 @@ rule "port-error" {
     "async {event|error event}: port error",
     "IB Async event on * port {1|2} error",
     "Port module event[error]: * {High Temperature|Bad cable|Power budget exceeded|Bus stuck}",
+    "Port module event[error]: * {Cable error|Long Range for non MLNX|Enforce part number|Unknown identifier|No EEPROM}",
   ]
   means    = "A port went down while the job ran."
   likely   = ["link-unstable"]
@@ -158,9 +159,14 @@ rule "uverbs-missing" {
 }
 
 rule "management-port-closed" {
-  match    = ["can't open {|SMI |GSI }UMAD port", "is ib_umad module loaded?", "iberror: failed: {Failed to open|discover failed}"]
+  match = [
+    "can't open {|SMI |GSI }UMAD port",
+    "is ib_umad module loaded?",
+    "iberror: failed: {Failed to open|discover failed}",
+    "client_register for mgmt * failed",
+  ]
   means    = "InfiniBand's tools could not open the port's management device. They need root."
-  possible = ["ib-umad-not-loaded", "rdma-device-not-openable", "port-not-active"]
+  possible = ["ib-umad-not-loaded", "rdma-device-not-openable", "wrong-nic-selected", "port-not-active"]
 }
 
 rule "device-not-read" {
@@ -170,6 +176,7 @@ rule "device-not-read" {
     "Couldn't allocate PD",
     "ibv_{query_device_ex|alloc_pd} failed",
     "ERROR ibv_exp_query_device( * returned",
+    "{Failed to query device props|error obtaining device attributes for}",
   ]
   means    = "A device is listed, and its state could not be read."
   possible = ["rdma-userspace-kernel-mismatch", "known-bug", "nic-firmware-fault", "nic-firmware-unsuitable"]
@@ -226,6 +233,7 @@ rule "connection-manager-missing" {
   match = [
     "{rdma_create_event_channel|rdma_create_id|rdma_bind_addr} * No such {device|file}",
     "/dev/infiniband{|/rdma_cm|/uverbs0}: No such file",
+    "rdma_resolve_addr: No such device",
   ]
   means    = "rdma_cm is not loaded or not passed to the container, or the address is on no RDMA device."
   possible = ["rdma-device-not-openable", "rdma-module-not-loaded", "no-rdma-device", "wrong-nic-selected"]
@@ -249,6 +257,7 @@ rule "device-lacks-queue" {
   match = [
     "{failed to create UD QP|failed to create RC QP|ibv_create_srq|ibv_create_cq|mlx5dv_create_cq} * {Operation|Protocol} not supported",
     "uct_iface_open( * /mana_",
+    "Call to ibv_create_qp failed with error Operation not supported",
   ]
   unless   = ["ucx-expected-failure"]
   means    = "The device has no queue of the kind that the library wants, as Azure's MANA has no UD queue."

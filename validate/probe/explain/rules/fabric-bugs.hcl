@@ -20,6 +20,7 @@ rule "nccl-check-failed" {
     "{P2p schedule creation has bugs|corrupted comm object detected|Unexpected connections are not empty|doesn't match any expected response}",
     "{dynamic smem|ncclMaxSharedMem} * exceeds device/fn maxSharedMem",
     "{socketTryAccept|Call to accept|Call to recv|Call to close} * Bad file descriptor",
+    "ibv_post_{send|recv}() failed with error",
   ]
   last_resort = true
   means       = "One of NCCL's own checks failed."
@@ -51,8 +52,22 @@ rule "nic-command-refused" {
   match = [
     "{CREATE|MODIFY|ALLOC|DESTROY|DEALLOC|INIT2RTR|RST2INIT|RTR2RTS}_{QP|CQ|DCT|MKEY|SQ|PD|UAR|TIS|UMEM|GENERAL_OBJECT} * failed, status bad",
     "SET_ROCE_ADDRESS * failed, status bad",
+    "Create QP type * failed",
   ]
   last_resort = true
   means       = "The NIC's firmware refused a command of the driver's."
   possible    = ["known-bug", "nic-firmware-unsuitable", "rdma-userspace-kernel-mismatch"]
+}
+
+rule "nccl-test-crashed" {
+  match    = ["Test CUDA failure * an illegal memory access"]
+  means    = "NCCL's own test did something illegal on the GPU, so no application is to blame."
+  possible = ["known-bug", "gpu-lacks-p2p", "iommu-translation-on", "gpu-hardware-fault"]
+}
+
+rule "nccl-too-old-for-blackwell" {
+  match    = ["NCCL version 2.{25|26}"]
+  with     = ["kernel-bug", "blackwell", "geforce"]
+  means    = "A kernel failed on a GeForce of the Blackwell generation under one of the first NCCLs for it, which had such bugs."
+  possible = ["known-bug"]
 }

@@ -47,13 +47,14 @@ rule "call-denied" {
   ]
   family   = true
   means    = "The kernel did not permit a system call, as a container's default profile does not for some."
-  possible = ["security-policy-denies", "ptrace-denied"]
+  possible = ["security-policy-denies", "ptrace-denied", "known-bug"]
 }
 
 rule "threads-exhausted" {
   match = [
     "{pthread_create|Thread creation failed|fork failed|fork: retry} * Resource temporarily unavailable",
     "can't start new thread",
+    "system limit exceeded on number of processes",
   ]
   family   = true
   means    = "The job may start no more threads or processes."

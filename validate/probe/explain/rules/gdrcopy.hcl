@@ -112,6 +112,7 @@ rule "gdrcopy-map-failed" {
   match = [
     "{gdr_map failed|gdr_get_info failed|gdr_copy_to_mapping failed|gdr_copy_from_mapping failed|error in gdrdrv_io_remap_pfn_range}",
     "WARN gdr_{map|get_info}(handle * failed",
+    "nvidia_p2p_get_pages assumption of 64KB pages failed",
   ]
   last_resort = true
   means       = "gdrcopy pinned GPU memory and could not map it."

@@ -50,6 +50,7 @@ rule "mpi-helper-missing" {
     "execvp error on file {ssh|srun|/usr/bin/ssh|hydra_}",
     "{horovod does not find an installed MPI|no appropriate launcher found|unable to get path to the ssh executable|launcher 'pdsh' not installed}",
     "{mpirun|mpiexec|mpicc|mpicxx}: command not found",
+    "SLURM process starter for OpenMPI was unable to locate",
   ]
   means    = "MPI could not find a program that it starts ranks with."
   likely   = ["mpi-runtime-missing"]
@@ -87,6 +88,8 @@ rule "binding-refused" {
     "{Unable to satisfy cpu bind request|CPU binding outside of job step allocation}",
     "An attempt to set processor affinity has failed",
     "Unable to use a NIC_POLICY of",
+    "Error parsing CPU mapping string",
+    "does NOT support binding processes to cpus",
   ]
   means    = "The launcher could not bind a rank to the CPUs that it chose."
   possible = ["cpu-binding-refused", "known-bug", "library-setting-wrong"]

@@ -35,6 +35,7 @@ rule "efa-no-buffers" {
     "Libfabric error: (-12) Cannot allocate memory",
     "cannot allocate memory for {EFA's RX|unexpected|out-of-order} packet pool",
     "NET/OFI Couldn't enable endpoint. RC: -12",
+    "NET/OFI Couldn't {open|create|allocate} * RC: -12",
   ]
   means    = "The EFA provider could not register its own buffers."
   likely   = ["memlock-too-low"]
@@ -137,6 +138,8 @@ rule "ofi-request-failed" {
     "{OFI poll failed|Max amount of libfabric retries reached|Error in libfabric operation|Unable to read from fi_cq_readerr|EFA internal error|fi_av_insert failed}",
     "{CQ read failed on rail|fi_writedata failed on rail|fi_senddata failed on rail|fi_read failed}",
     "{fi_cq_readerr: err|fi_cq_readerr got err}",
+    "Unable to insert remote address into address vector",
+    "EFA provider has encountered an internal error",
   ]
   unless      = ["efa-unresponsive"]
   last_resort = true
@@ -206,4 +209,12 @@ rule "mpi-no-provider" {
   match    = ["OFI {addrinfo|fi_getinfo}() failed"]
   means    = "libfabric has no provider that suits MPI here, or the one that it prefers has no device."
   possible = ["libfabric-no-provider", "unusable-transport-chosen", "library-setting-wrong", "no-rdma-device"]
+}
+
+rule "efa-trial-failed" {
+  match    = ["Failed to register CUDA buffer with the EFA device"]
+  aside    = true
+  degraded = true
+  means    = "The EFA provider's trial registration of GPU memory failed, so it does without GPUDirect RDMA."
+  possible = ["peermem-not-loaded", "open-kernel-module-required", "gpu-lacks-gpudirect"]
 }

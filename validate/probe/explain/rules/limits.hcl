@@ -55,5 +55,5 @@ rule "lock-refused" {
   match       = ["[Errno 37] No locks available"]
   last_resort = true
   means       = "A network file system gave no lock, which caches of kernels need."
-  possible    = ["kernel-cache-unusable"]
+  possible    = ["kernel-cache-unusable", "file-locks-unsupported"]
 }

@@ -79,6 +79,7 @@ rule "mpi-components-foreign" {
   match = [
     "uses an MCA interface that is not recognized",
     "unable to open mca_ * {undefined symbol|cannot open shared object}",
+    "has bad prefix - expected",
   ]
   last_resort = true
   means       = "Open MPI skipped a component that is another release's, or lacks a library."
@@ -119,6 +120,7 @@ rule "single-copy-failed" {
     "failed to open the /dev/knem device",
     "Could not generate an xpmem segment id",
     "failed to retrieve the ABI version from the /dev/knem",
+    "could not open the KNEM device file",
   ]
   aside    = true
   means    = "Open MPI could not use KNEM or XPMEM, and copies twice within the node."

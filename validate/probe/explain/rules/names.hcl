@@ -6,6 +6,7 @@ rule "name-unresolved" {
     "{gethostbyname failed,|unable to get host address for|Can't find an address, check slurm.conf|can't find address for host}",
     "{slurm_set_addr: Unable to resolve|oob_tcp_parse_uri: Could not resolve|Unable to detect suitable master address}",
     "ssh: Could not resolve hostname",
+    "Unable to establish control machine address",
   ]
   means    = "A node's name gave no address."
   possible = ["hostname-unresolved", "bootstrap-network"]
@@ -36,7 +37,7 @@ rule "port-not-bound" {
   ]
   last_resort = true
   means       = "The job could not listen on its port."
-  possible    = ["port-in-use", "bootstrap-network"]
+  possible    = ["port-in-use", "known-bug", "bootstrap-network"]
 }
 
 rule "proxy-set" {

@@ -67,3 +67,33 @@ rule "peer-exited-at-start" {
   means       = "A connection was closed while the ranks were finding each other. A rank that has died does this too."
   possible    = ["bootstrap-network", "versions-differ", "known-bug"]
 }
+
+rule "nccl-buffer-not-allocated" {
+  match = ["Failed to CUDA {calloc|malloc}"]
+  means = "NCCL could not allocate its buffers, most often because the job has filled the GPU's memory."
+}
+
+rule "nccl-socket-broke" {
+  match       = ["{socketProgress|socketProgressOpt|WARN Net|Last error: Net} : Call to {recv|send} * failed : {Connection reset|Broken pipe}"]
+  with        = ["nccl-system-error"]
+  last_resort = true
+  means       = "A TCP connection between ranks broke. A rank that has died does this too."
+  possible    = ["bootstrap-network", "known-bug", "versions-differ"]
+}
+
+rule "nccl-failed-in-tcp" {
+  match       = ["NCCL INFO transport/net_socket.c"]
+  with        = ["nccl-system-error"]
+  last_resort = true
+  means       = "A system call failed while NCCL connected two nodes over TCP."
+  possible    = ["bootstrap-network", "nccl-avoids-rdma", "known-bug"]
+}
+
+rule "nccl-peer-closed" {
+  with        = ["peer-exited", "nccl-system-error"]
+  last_resort = true
+  relays      = true
+  alone       = true
+  means       = "A peer closed its connection, and this log has no other error. If no other rank's log has one, it was the network."
+  possible    = ["bootstrap-network", "versions-differ", "known-bug"]
+}

@@ -89,6 +89,7 @@ rule "nccl-topology-file" {
   match    = ["Could not open XML topology file", "Could not open XML graph file"]
   unless   = ["nccl-default-topology"]
   aside    = true
+  degraded = true
   means    = "NCCL could not read the file that it was given."
   possible = ["nccl-conf-wrong-for-vm"]
 }
@@ -225,6 +226,7 @@ rule "nccl-internal-error" {
     "NCCL_ERROR_INTERNAL_ERROR",
     "ncclCommInitRank failed: internal error",
     "NCCL error in * internal error",
+    "NCCL Error 3: internal error",
   ]
   unless      = ["peer-exited"]
   last_resort = true
@@ -255,7 +257,7 @@ rule "nccl-cuda-argument" {
   ]
   last_resort = true
   means       = "CUDA refused one of NCCL's calls."
-  possible    = ["known-bug", "cuda-newer-than-driver", "nvlink-fabric-stale", "host-numa-unusable"]
+  possible    = ["known-bug", "cuda-newer-than-driver", "nvlink-fabric-stale", "host-numa-unusable", "vgpu-restricted"]
 }
 
 rule "nccl-no-pci-path" {
@@ -352,7 +354,10 @@ rule "nccl-host-memory-refused" {
 }
 
 rule "nccl-remote-error" {
-  match       = ["remote process exited or there was a network error"]
+  match = [
+    "remote process exited or there was a network error",
+    "ncclRemoteError: A call failed possibly due to a network error",
+  ]
   last_resort = true
   relays      = true
   alone       = true

@@ -9,6 +9,7 @@ rule "nic-failed" {
     "in pre-initializing state, aborting",
     "Firmware over * MS in initializing state",
     "{health recovery failed|health recovery flow aborted|Driver is in error state. Unloading|High temperature on sensors with bit set|Cold reset is required}",
+    "Waiting for FW * timeout abort in",
   ]
   means    = "The mlx5 driver lost touch with the NIC's firmware."
   likely   = ["nic-firmware-fault"]
@@ -51,7 +52,12 @@ rule "sriov-failed" {
 }
 
 rule "ofed-for-another-kernel" {
-  match    = ["does not have drivers available for this kernel", "which is not a part of MLNX", "Avoid loading inbox module"]
+  match = [
+    "does not have drivers available for this kernel",
+    "which is not a part of MLNX",
+    "Avoid loading inbox module",
+    "Module {mlx5_core|mlx5_ib|ib_uverbs} does not exist, skipping",
+  ]
   means    = "OFED has no modules for the running kernel."
   possible = ["ofed-unsuited-to-system", "modules-missing-for-kernel", "stale-initramfs"]
 }
@@ -70,6 +76,7 @@ rule "rdma-resource-short" {
   match = [
     "Insufficient {rdma/|vpc.amazonaws.com/efa}",
     "{no devices in device pool, creating empty resource server|no Rdma Devices were found for resource|missing RDMA device spec for device}",
+    "LoadConf(): VF pci addr is required",
   ]
   last_resort = true
   means       = "No node offers the pod's RDMA resource. That is expected while other pods hold it."
@@ -94,4 +101,22 @@ rule "ipoib-not-joined" {
   last_resort = true
   means       = "IPoIB could not join its partition's broadcast group. That passes while a subnet manager starts."
   possible    = ["fabric-setting-wrong", "port-not-active", "mtu-differs"]
+}
+
+rule "queue-shape-refused" {
+  match    = ["Call to ibv_create_{cq|qp} failed with error Invalid argument"]
+  means    = "The NIC refused the size or kind of NCCL's queue, as some that are not mlx5 do."
+  possible = ["known-bug", "wrong-nic-selected", "rdma-userspace-kernel-mismatch"]
+}
+
+rule "nic-pci-error" {
+  match    = ["mlx5_pci_err_detected Device state"]
+  means    = "The PCIe link of the NIC failed, and the driver is resetting it."
+  possible = ["nic-firmware-fault", "known-bug", "link-unstable"]
+}
+
+rule "firmware-for-another-nic" {
+  match    = ["PSID mismatch"]
+  means    = "The firmware file is for another board, such as a vendor's own."
+  possible = ["nic-firmware-unsuitable"]
 }

@@ -235,3 +235,10 @@ rule "nvshmem-no-launcher" {
   means       = "NVSHMEM could not load its bootstrap, or talk to the launcher with it."
   possible    = ["mpi-launcher-mismatch", "library-missing", "library-setting-wrong"]
 }
+
+rule "deepep-peer-not-mapped" {
+  match       = ["deep_ep.cpp: * 'invalid resource handle'"]
+  last_resort = true
+  means       = "DeepEP could not open the buffer of a rank that it takes to be on this node."
+  possible    = ["known-bug", "gpu-binding-blocks-ipc", "imex-channel-missing"]
+}

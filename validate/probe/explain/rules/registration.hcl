@@ -200,7 +200,7 @@ rule "queue-not-created" {
     "NULL value {ibv_create_srq|qp creation|srq creation} failed",
     "ERROR {ibv_create_cq|mlx5dv_create_cq|ibv_create_srq} * failed: Invalid argument",
   ]
-  unless   = ["memlock-unlimited", "memlock-error"]
+  unless   = ["memlock-unlimited", "memlock-error", "queue-shape-refused", "device-lacks-queue"]
   means    = "A queue could not be created. Queues count against the limit on locked memory."
   possible = ["memlock-too-low", "known-bug", "rdma-userspace-kernel-mismatch"]
 }
@@ -249,4 +249,11 @@ rule "register-over-limit" {
   match    = ["Failed to register memory * Input/output error [5]"]
   means    = "The NIC would register no more, as some do beyond 64 GB."
   possible = ["nic-resources-exhausted", "memlock-too-low", "peermem-not-loaded"]
+}
+
+rule "peer-mapping-refused" {
+  match       = ["while calling nvidia_p2p_dma_map_pages"]
+  last_resort = true
+  means       = "The NVIDIA driver would not map the GPU's pages for this NIC."
+  possible    = ["topology-refused", "iommu-translation-on", "known-bug"]
 }

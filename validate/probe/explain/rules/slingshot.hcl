@@ -29,3 +29,18 @@ rule "cxi-undelivered" {
   means       = "A Slingshot NIC could not deliver a message. A rank that has died does this too."
   possible    = ["slingshot-queues-too-small", "known-bug", "link-unstable"]
 }
+
+rule "cxi-domain-refused" {
+  match = [
+    "{fi_domain|fi_open domain} * Function not implemented",
+    "Couldn't {create|open a fabric access} domain. RC: -38",
+  ]
+  means    = "libfabric could not open the NIC's domain, as on Slingshot without a VNI."
+  possible = ["slingshot-service-missing", "libfabric-no-provider", "unusable-transport-chosen"]
+}
+
+rule "interconnect-not-given" {
+  match    = ["Error configuring interconnect"]
+  means    = "Slurm's switch plugin could not give the step its network, as when the steps have used up the NIC's services."
+  possible = ["slingshot-service-missing", "nic-resources-exhausted", "slurm-conf-unusable"]
+}

@@ -47,6 +47,7 @@ rule "slurm-conf-refused" {
     "Invalid user for Slurm{|d}User",
     "{Unable to initialize slurmd spooldir|SlurmdSpoolDir is not a directory|Incorrect permissions on state save loc}",
     "slurm{d|ctld}: fatal: mkdir",
+    "{Could not open/read/parse slurmdbd.conf|No slurmdbd.conf file|fatal: auth/jwt: cannot stat}",
   ]
   means    = "Slurm could not use its configuration."
   likely   = ["slurm-conf-unusable"]
@@ -73,6 +74,9 @@ rule "slurm-cgroup-failed" {
     "{Unable to initialize cgroup plugin|cannot create cgroup context for|Hybrid mode is not supported. Mounted cgroups|cannot initialize cgroup directory for stepds}",
     "cgroup namespace '{freezer|cpuset|memory|devices|cpuacct}' not mounted",
     "{systemd scope for slurmstepd could not be set|cgroup_dbus_attach_to_scope: cannot|Could not move slurmstepd pid|Unable to instantiate slurmd}",
+    "{Could not create scope directory|BPF load error}",
+    "Controller {cpuset|cpu|memory} is not enabled!",
+    "cannot create * context for {proctrack|task|jobacct_gather}/cgroup",
   ]
   means    = "slurmd could not set up its cgroups."
   likely   = ["slurm-cgroup-wrong"]
@@ -87,6 +91,7 @@ rule "slurm-plugin-refused" {
     "SPANK plugin * option * not found",
     "{Couldn't find the specified plugin name for|Couldn't load specified plugin name for} {select|auth|cred|switch|gpu|gres|accounting|job_submit|acct_gather|topology}",
     "unrecognized option '--container-{image|name|mounts}",
+    "cannot create {auth|cred|select|switch|accounting_storage} context for",
   ]
   means    = "Slurm could not load a plugin."
   possible = ["slurm-plugin-unusable", "library-version-wrong", "library-missing", "built-without-feature"]
@@ -108,6 +113,7 @@ rule "munge-failed" {
     "munge: Error: {Failed to access|Unable to access|Failed to connect}",
     "munged: Error: * {is insecure|Failed to check|Failed to find keyfile}",
     "{Failed to start MUNGE authentication service|Unauthorized credential for client UID|Failed to create MUNGE Credential}",
+    "Job for munge.service failed",
   ]
   means  = "MUNGE could not make or accept a credential."
   likely = ["munge-not-working"]
@@ -144,6 +150,7 @@ rule "slurm-silent" {
     "Slurmctld(primary) at * is DOWN",
     "slurm_persist_conn_open * Connection refused",
     "srun: error: * {Socket timed out on send/recv operation|Communication connection failure}",
+    "Sending PersistInit msg: Connection refused",
   ]
   last_resort = true
   means       = "One of Slurm's daemons does not answer."
@@ -154,6 +161,7 @@ rule "slurm-script" {
   match = [
     "Reason={Prolog|Epilog} error",
     "{Job prolog failed|prolog failed status=|epilog failed status=}",
+    "{Prolog failure on node|TaskProlog failed status=}",
   ]
   last_resort = true
   means       = "A script that Slurm runs around each job failed."
@@ -179,6 +187,7 @@ rule "slurm-pmix-failed" {
   match = [
     "pmixp_ * {failed|Cannot send message|Bad request|unexpected contrib|No process controlled|collective timeout}",
     "{MPI plugin's pre-launch setup failed|Failed mpi_g_slurmstepd_prefork}",
+    "mpi/pmi2: failed to send temp kvs",
   ]
   last_resort = true
   means       = "Slurm's PMIx server failed, as it also does when a node has died."

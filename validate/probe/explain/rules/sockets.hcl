@@ -41,28 +41,20 @@ rule "socket-refused" {
   match = [
     "Call to connect failed : Connection refused",
     "connect to * returned Connection refused, exceeded",
-    "{Call to bind failed : Cannot assign requested address|socketFinalizeAccept: wrong magic}",
+    "Call to bind failed : Cannot assign requested address",
     "{socketStartConnect|socketPollConnect|WARN Net : Connect to|WARN Connect to} * {Connection refused|Software caused connection abort|exceeded retries|exceeded timeouts}",
     "gloo/transport/tcp/pair.cc: * Connection refused",
     "Gloo connectFullMesh failed",
-    "Open MPI failed to TCP connect to a peer",
     "Unable to init the socket connection",
     "client socket has {timed out after|failed to connect to any network address}",
-    "unable to complete a TCP connection to another process",
-    "{invalid value was given for btl_tcp_if|unable to reach each other for|HYDU_sock_connect|btl_tcp_endpoint_complete_connect}",
-    "{accepted a TCP connection from what appears|detected an inbound MPI TCP connection request|received unexpected process identifier}",
     "{RendezvousConnectionError|RendezvousTimeoutError|connect() timed out. Original timeout}",
     "Timed out after * waiting for clients",
-    "UCX ERROR connect(fd= * Connection refused",
     "ncclOsSocketPollConnect to * failed",
-    "{connection establishment for socket fd * was unsuccessful|reached maximum number of connection retries}",
-    "{Open MPI failed to handshake with a connecting peer|failed to look up the peer IP address|Unable to open file descriptor for socket connection}",
     "gloo/transport/tcp/ * {Connect timeout|timed out connecting|failed to connect, willRetry=0}",
-    "{unable to connect to server * (check for firewalls|An attempt was made to make a TCP connection between two hosts}",
   ]
   unless   = ["out-of-memory", "kernel-bug", "nccl-misuse", "rank-killed", "port-taken"]
   means    = "A TCP connection between ranks failed: the interface is wrong, or that rank had died."
-  possible = ["bootstrap-network", "unusable-transport-chosen", "hostname-unresolved"]
+  possible = ["bootstrap-network", "hostname-unresolved", "known-bug"]
 }
 
 rule "bootstrap-garbled" {
@@ -126,7 +118,7 @@ rule "store-silent" {
   last_resort = true
   relays      = true
   means       = "The first rank did not answer in time: it cannot be reached, or it has died or is busy."
-  possible    = ["bootstrap-network", "hostname-unresolved"]
+  possible    = ["bootstrap-network", "hostname-unresolved", "known-bug"]
 }
 
 rule "host-unreachable" {
@@ -146,4 +138,26 @@ rule "shm-gone" {
   last_resort = true
   means       = "A rank's file in /dev/shm was gone, or the ranks do not share that folder."
   possible    = ["shm-removed", "shm-too-small", "known-bug"]
+}
+
+rule "mpi-socket-refused" {
+  match = [
+    "Open MPI failed to TCP connect to a peer",
+    "unable to complete a TCP connection to another process",
+    "{invalid value was given for btl_tcp_if|unable to reach each other for|HYDU_sock_connect|btl_tcp_endpoint_complete_connect}",
+    "{accepted a TCP connection from what appears|detected an inbound MPI TCP connection request|received unexpected process identifier}",
+    "UCX ERROR connect(fd= * Connection refused",
+    "{connection establishment for socket fd * was unsuccessful|reached maximum number of connection retries}",
+    "{Open MPI failed to handshake with a connecting peer|failed to look up the peer IP address|Unable to open file descriptor for socket connection}",
+    "{unable to connect to server * (check for firewalls|An attempt was made to make a TCP connection between two hosts}",
+  ]
+  unless   = ["out-of-memory", "kernel-bug", "nccl-misuse", "rank-killed", "port-taken"]
+  means    = "A TCP connection of MPI's or UCX's failed. They try every interface, also one such as docker0 that leads nowhere."
+  possible = ["bootstrap-network", "unusable-transport-chosen", "hostname-unresolved", "known-bug"]
+}
+
+rule "stranger-connected" {
+  match    = ["socketFinalizeAccept: wrong magic"]
+  means    = "Something that is not a rank of this job, or has another NCCL, connected to a rank's port."
+  possible = ["bootstrap-network", "versions-differ", "known-bug"]
 }

@@ -123,6 +123,7 @@ rule "connect-failed" {
     "RDMA_CM_EVENT_UNREACHABLE",
     "Received * times ADDR_ERROR",
     "{NULL value Unable to create ah|ibv_modify_qp init2rtr for dct failed}",
+    "{rdma_resolve_addr|rdma_resolve_route}: {Network is unreachable|No route to host|Invalid argument|Connection timed out}",
   ]
   unless   = ["address-timeout", "address-invalid"]
   means    = "A connection could not be given its peer's address."
@@ -190,6 +191,7 @@ rule "completion-failed" {
   match = [
     "{Completion with error at|got completion with error:|Process failed for slice|Bad wc status}",
     "{async fatal event on|communicator encountered a fatal error|send completion with error}",
+    "ib_mlx5_log.c: * {Local QP operation|RNR retry|Bad response|Remote abort}",
   ]
   unless      = ["remote-access-error", "flushed"]
   last_resort = true

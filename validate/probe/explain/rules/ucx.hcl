@@ -97,10 +97,11 @@ rule "peer-memory-denied" {
     "pidfd_getfd: Operation not permitted",
     "CMA is not available due to different user namespace",
     "CMA support was requested * but CMA support is not available",
+    "CMA error 1",
   ]
   means    = "A rank may not reach the memory of another on its node."
   likely   = ["ptrace-denied"]
-  possible = ["security-policy-denies"]
+  possible = ["security-policy-denies", "known-bug"]
 }
 
 rule "ucx-not-started" {
@@ -112,7 +113,7 @@ rule "ucx-not-started" {
   last_resort = true
   relays      = true
   means       = "UCX could not open a device. Its own errors before this say why."
-  possible    = ["memlock-too-low", "unusable-transport-chosen", "known-bug", "wrong-nic-selected"]
+  possible    = ["unusable-transport-chosen", "memlock-too-low", "known-bug", "wrong-nic-selected"]
 }
 
 rule "ucx-devx-failed" {
@@ -196,7 +197,11 @@ rule "ucx-cuda-refused" {
 }
 
 rule "ucx-peer-timeout" {
-  match       = ["error during flush: Endpoint timeout", "{UCX ERROR|pml_ucx.c} * Endpoint timeout"]
+  match = [
+    "error during flush: Endpoint timeout",
+    "{UCX ERROR|pml_ucx.c} * Endpoint timeout",
+    "error 'Endpoint timeout' on",
+  ]
   last_resort = true
   means       = "A peer stopped answering UCX: the path is broken, or that rank died."
   possible    = ["link-unstable", "wrong-nic-selected", "known-bug"]
@@ -206,4 +211,12 @@ rule "nixl-ends-differ" {
   match    = ["NIXL compatibility hash mismatch"]
   means    = "The two servers differ in release, or in the model's settings."
   possible = ["versions-differ"]
+}
+
+rule "nixl-peer-unknown" {
+  match       = ["{NIXL_ERR_NOT_FOUND|NIXL_ERR_MISMATCH}"]
+  last_resort = true
+  relays      = true
+  means       = "NIXL has no backend that both ends and this memory share, or does not know the peer or the buffer."
+  possible    = ["known-bug", "library-missing", "ucx-lacks-gpu-support", "versions-differ"]
 }
