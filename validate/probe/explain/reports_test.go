@@ -158,7 +158,7 @@ func TestHeldOutReports(t *testing.T) {
 		}
 	}
 	// The figures of docs/performance.md.
-	if s := scoreOf(t, "held-out.txt"); s.first < 33 || s.firstThree < 40 || s.quiet < 14 {
+	if s := scoreOf(t, "held-out.txt"); s.first < 33 || s.firstThree < 46 || s.quiet < 21 {
 		t.Errorf("the score fell to %+v", s)
 	}
 }
