@@ -15,7 +15,6 @@ import (
 	"github.com/hpcimage/packer-plugin-hpc/evidence/report"
 	"github.com/hpcimage/packer-plugin-hpc/internal/diskfile"
 	"github.com/hpcimage/packer-plugin-hpc/internal/exit"
-	"github.com/hpcimage/packer-plugin-hpc/validate/guest"
 	"github.com/hpcimage/packer-plugin-hpc/validate/guest/qemu"
 )
 
@@ -72,32 +71,26 @@ func TestEvidenceIsAboutThoseBytes(t *testing.T) {
 func BenchmarkVerdict(b *testing.B) {
 	c := load(b, *candidateDir)
 	spec := qemu.Spec{Disk: c.DiskPath(), Format: c.Disk.Format, Console: filepath.Join(b.TempDir(), "console"), SecureBoot: c.Certificate != nil}
-	boot := func(spec qemu.Spec, argv ...string) {
+	boot := func() {
 		running, err := qemu.Start(b.Context(), spec)
 		must(b, err)
 		defer running.Stop()
 		login, err := running.Connect(b.Context())
 		must(b, err)
 		defer login.Close()
-		_, err = login.Output(b.Context(), argv...)
+		_, err = login.Output(b.Context(), "true")
 		must(b, err)
 	}
-	m, err := c.Manifest()
-	must(b, err)
-	withDevices := spec
-	withDevices.Placeholders = guest.Placeholders(m)
-	// The limit is against the bare boot. The whole one shows how much of the rest is the image's own work.
-	var bare, whole, verdict cost
+	var bare, verdict cost
 	for b.Loop() {
-		bare.add(b, func() { boot(spec, "true") })
-		whole.add(b, func() { boot(withDevices, "sudo", "systemctl", "is-system-running", "--wait") })
+		before := [2]cost{bare, verdict}
+		bare.add(b, boot)
 		verdict.add(b, func() { mustPass(b, validate(b, copyOf(b, c))) })
+		b.Logf("bare %.0f s, verdict %.0f s", bare.wall-before[0].wall, verdict.wall-before[1].wall)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(bare.wall/float64(b.N), "s/bare")
-	b.ReportMetric(whole.wall/float64(b.N), "s/whole")
 	b.ReportMetric(verdict.wall/float64(b.N), "s/verdict")
-	b.ReportMetric(verdict.wall/whole.wall, "verdict/whole")
 	b.ReportMetric(verdict.wall/bare.wall, "verdict/bare")
 	b.ReportMetric(verdict.cpu/bare.cpu, "verdict/bare-in-CPU")
 }
