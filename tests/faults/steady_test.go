@@ -32,11 +32,20 @@ func TestSteady(t *testing.T) {
 			if strings.Contains(string(console), "Rebuild Dynamic Linker Cache...") {
 				t.Error("the first boot has repeated the build's work")
 			}
+			mustSpare(t, r)
 			moved := slices.ContainsFunc(r.Checks, func(c report.Check) bool { return c.Name() == report.CheckHostMemory && c.Status == report.Pass })
 			if moved != m.Expect.SoftRoCE || moved == strings.Contains(r.Listing(), "no bytes moved") {
 				t.Errorf("the report is not plain about whether bytes moved:\n%s", r.Listing())
 			}
 		})
+	}
+}
+
+// mustSpare fails if a sound boot has seemed to change the software, which costs time and shows in no verdict.
+func mustSpare(t testing.TB, r report.Report) {
+	t.Helper()
+	if !strings.Contains(r.Listing(), "the initramfs is the one that was inspected") {
+		t.Error("the boot has inspected the software again")
 	}
 }
 
@@ -85,7 +94,10 @@ func BenchmarkVerdict(b *testing.B) {
 	for b.Loop() {
 		before := [2]cost{bare, verdict}
 		bare.add(b, boot)
-		verdict.add(b, func() { mustPass(b, validate(b, copyOf(b, c))) })
+		var r report.Report
+		verdict.add(b, func() { r = validate(b, copyOf(b, c)) })
+		mustPass(b, r)
+		mustSpare(b, r)
 		b.Logf("bare %.0f s, verdict %.0f s", bare.wall-before[0].wall, verdict.wall-before[1].wall)
 	}
 	b.ReportMetric(0, "ns/op")

@@ -46,7 +46,7 @@ func (s *system) asInspected(name string) bool {
 // which takes an emulated guest a tenth as long as its boot. Real devices bear on its findings.
 func (s *system) findSoftwareUntouched() bool {
 	sealed, known := s.sealTime()
-	if !known || !s.options.SameProbe || s.options.Require != report.Booted || !s.bootedAsInspected() {
+	if !known || !s.options.SameProbe || s.options.Require != report.Booted || !s.bootedAsInspected(sealed) {
 		return false
 	}
 	inputs := s.softwareInputs()
@@ -73,7 +73,6 @@ func (s *system) softwareInputs() []string {
 	inputs := slices.Concat(
 		ldso.Folders(s.root), strings.Split(s.login["LD_LIBRARY_PATH"], ":"), rootfs.ConfigDirs("modprobe.d"), s.root.Glob(modules+"/modules.*"),
 		s.symversFiles(), []string{
-			s.bootMenu().chosen.source,
 			modules + "/updates", modules + "/extra", modules + "/weak-updates", s.initramfsPath(), "/lib/firmware", "/lib/udev",
 			"/usr/bin", "/usr/sbin", "/etc/alternatives", "/etc/environment", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d",
 		},
@@ -104,8 +103,13 @@ func (s *system) softwareInputs() []string {
 }
 
 // bootedAsInspected reports whether the kernel has the arguments that the inspection has found in the boot loader's menu.
-func (s *system) bootedAsInspected() bool {
+func (s *system) bootedAsInspected(sealed time.Time) bool {
 	chosen := s.bootMenu().chosen
+	if chosen == nil {
+		return false
+	}
+	// The menu's folder changes at every boot, since GRUB notes its success there.
+	written, err := s.root.ChangeTime(chosen.source)
 	args := slices.DeleteFunc(strings.Fields(s.cmdline()), func(arg string) bool { return strings.HasPrefix(arg, "BOOT_IMAGE=") })
-	return chosen != nil && slices.Equal(args, strings.Fields(chosen.args))
+	return err == nil && !written.After(sealed) && slices.Equal(args, strings.Fields(chosen.args))
 }

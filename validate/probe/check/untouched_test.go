@@ -53,7 +53,8 @@ func TestSoftwareIsInspectedAgainUnlessNothingHasChanged(t *testing.T) {
 		again  bool
 	}{
 		"nothing":                    {all(), false},
-		"a host name and a key":      {all(write("/etc/hostname", "a"), write("/etc/ssh/key", ""), write("/run/a/b", "")), false},
+		"what every boot writes":     {all(write("/etc/hostname", "a"), write("/boot/grub/grubenv", ""), write("/run/a/b", "")), false},
+		"a new menu":                 {func(i *image) { i.Write("/boot/grub/grub.cfg", i.Read("/boot/grub/grub.cfg")) }, true},
 		"another probe":              {func(i *image) { i.options.SameProbe = false }, true},
 		"no inspection":              {func(i *image) { i.options.Inspected = false }, true},
 		"a clock behind the build's": {write("/proc/stat", "cpu 0\nbtime 1\n"), true},
