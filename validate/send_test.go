@@ -18,12 +18,13 @@ func TestTheMachineRunsOnlyTheGatesOwnProbe(t *testing.T) {
 	for name, inImage := range map[string]string{"the same": ours, "changed since the build": "another probe", "deleted": ""} {
 		t.Run(name, func(t *testing.T) {
 			root := t.TempDir()
-			put(t, root+"/bin/sudo", "#!/bin/sh\nshift; exec \"$@\"\n")
+			// A copy keeps this date unless the gate sends its own.
+			put(t, root+"/bin/sudo", "#!/bin/sh\nshift; \"$@\" && touch -c -d @1 \"$ROOT/gate/hpcprobe\"\n")
 			if inImage != "" {
 				put(t, root+"/bin/hpcprobe", inImage)
 			}
 			key, _ := remotetest.NewKey(t)
-			server := remotetest.Start(t, key, "PATH="+root+"/bin:"+os.Getenv("PATH"))
+			server := remotetest.Start(t, key, "PATH="+root+"/bin:"+os.Getenv("PATH"), "ROOT="+root)
 			m, err := remote.Dial(t.Context(), server.Address, &ssh.ClientConfig{Auth: []ssh.AuthMethod{ssh.PublicKeys(key)}, HostKeyCallback: ssh.FixedHostKey(server.HostKey)})
 			must(t, err)
 			defer m.Close()
@@ -33,6 +34,11 @@ func TestTheMachineRunsOnlyTheGatesOwnProbe(t *testing.T) {
 			must(t, examination{Gate{job: job}, Setup{Root: root}}.send(t.Context(), p, nil))
 			if got, err := os.ReadFile(p.path(probeFile)); string(got) != ours {
 				t.Errorf("the machine has %q: %v", got, err)
+			}
+			info, err := os.Stat(p.path(probeFile))
+			must(t, err)
+			if sent := info.ModTime().Unix() != 1; sent != (inImage != ours) {
+				t.Errorf("sent is %v", sent)
 			}
 		})
 	}
